@@ -1,0 +1,40 @@
+"""The touch arm of Buhrmann and Di Paolo (2014)."""
+
+from smc_envs.adapters import RENDER_MODES, BatchedEnv, Parts, SingleEnv
+from smc_envs.arm.drawing import draw
+from smc_envs.arm.task import Arm
+from smc_envs.arm.truth import ArmTruth
+
+
+class TouchArmEnv(SingleEnv):
+    """A two-joint arm finds a flat surface by touch, then follows it, even once touch is gone.
+
+    ## Observation
+    `[touch, shoulder / 120°, elbow / 120°]`. Touch rises from 0 to 1 over the last 5 cm before
+    the surface, and reads 0 from 8 s on.
+
+    ## Actions
+    `Box(-1, 1, (2,))`: the joints' target angles, over 120°.
+
+    ## Reward
+    Nothing for 2 s; for being near the surface until 4.6 s; then for advancing along it, in
+    touching distance. An episode's return is its fitness, in 0..1.
+
+    ## Episode end
+    Terminated after 240 steps of 0.05 s.
+
+    ## Keywords
+    `surfaces`, `physics`, `substeps`, `sensor_noise`, and the training aids `blackout` and
+    `reward`. Reset options: `distance`, `tilt`, `blackout`, `reward`.
+    """
+
+    parts = Parts(Arm, ArmTruth, draw)
+    metadata = {
+        "render_modes": RENDER_MODES,
+        "render_fps": 20,
+        "training_aids": ("blackout", "reward"),
+    }
+
+
+class TouchArmVectorEnv(BatchedEnv):
+    parts, metadata = TouchArmEnv.parts, TouchArmEnv.metadata

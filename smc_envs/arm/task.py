@@ -1,0 +1,150 @@
+"""The arm's simulation: it sets up trials, drives an engine, and reads the sensors."""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from smc_envs.actions import BoxActions
+from smc_envs.arm.body import JOINT_RANGE, STEP_SECONDS
+from smc_envs.arm.fast_engine import FastEngine
+from smc_envs.arm.pymunk_engine import PymunkEngine
+from smc_envs.arm.trial import BLACKOUT_START, LANE, begin_trial, judge_step
+from smc_envs.chance import Purpose, draw, draw_below, draw_fraction, gaussian_pair
+from smc_envs.checks import known_names, one_of, real_number, whole_number
+from smc_envs.kernels import kernel
+from smc_envs.simulation import Lane, Simulation, begin_episode
+
+PAPER_DISTANCES = (0.44, 0.56)
+PAPER_TILTS = (-15.0, -7.5, 0.0, 7.5, 15.0)
+MIN_SUBSTEPS, MAX_SUBSTEPS = 5, 1000
+# In units of 120°. The joints have no stops, and resonant targets swing the elbow to 3.3.
+JOINT_BOUND = 4.0
+
+_ENGINES = {"pymunk": PymunkEngine, "fast": FastEngine}
+
+
+def _blackout_step(seconds: float | None) -> float:
+    if seconds is None:
+        return math.inf
+    return round(real_number("blackout", seconds, 0) / STEP_SECONDS, 6)
+
+
+def _is_shaped(reward: str) -> bool:
+    return one_of("reward", reward, ["fitness", "shaped"]) == "shaped"
+
+
+# Each reset option: the lane's field that it sets, and how its value is read.
+_OPTIONS: dict[str, tuple[str, Callable[[Any], float]]] = {
+    "distance": ("distance", lambda metres: real_number("distance", metres, 0, 2)),
+    "tilt": ("tilt", lambda degrees: real_number("tilt", degrees, -180, 180)),
+    "blackout": ("blackout_step", _blackout_step),
+    "reward": ("shaped", _is_shaped),
+}
+
+
+class Arm(Simulation):
+    def __init__(
+        self,
+        num_envs: int,
+        surfaces: str = "paper",
+        physics: str = "pymunk",
+        substeps: int = 10,
+        sensor_noise: float = 0.0,
+        blackout: float | None = BLACKOUT_START * STEP_SECONDS,
+        reward: str = "fitness",
+    ) -> None:
+        self._paper_surfaces = one_of("surfaces", surfaces, ["paper", "random"]) == "paper"
+        self._sensor_noise = real_number("sensor_noise", sensor_noise, 0)
+        self._aids = {"blackout_step": _blackout_step(blackout), "shaped": _is_shaped(reward)}
+        substeps = whole_number("substeps", substeps, MIN_SUBSTEPS, MAX_SUBSTEPS)
+        self._engine = _ENGINES[one_of("physics", physics, _ENGINES)](num_envs, substeps)
+        self.lanes = np.zeros(num_envs, LANE)
+        self.angles = np.zeros((num_envs, 2))
+        self._targets = np.zeros((num_envs, 2))
+        self.actions = BoxActions(2)
+        self.observation_space = spaces.Box(
+            np.array([0, -JOINT_BOUND, -JOINT_BOUND], np.float32),
+            np.array([1, JOINT_BOUND, JOINT_BOUND], np.float32),
+        )
+
+    def settings(self, options: Mapping[str, Any]) -> dict[str, np.ndarray]:
+        known_names("reset option", options, _OPTIONS)
+        settings = {}
+        for name, value in options.items():
+            field, read = _OPTIONS[name]
+            values = np.asarray(value)
+            if values.shape not in [(), self.lanes.shape]:
+                raise ValueError(
+                    f"{name} must be one value or {len(self.lanes)}; got shape {values.shape}"
+                )
+            given = values.ravel().tolist()
+            meanings = {each: read(each) for each in set(given)}
+            settings[field] = np.broadcast_to([meanings[each] for each in given], self.lanes.shape)
+        return settings
+
+    def reset(self, mask: np.ndarray, **settings: np.ndarray) -> None:
+        _draw_surfaces(self.lanes, mask, self._paper_surfaces)
+        for field, values in (self._aids | settings).items():
+            np.copyto(self.lanes[field], values, where=mask)
+        _begin_trials(self.lanes, mask)
+        self.angles[mask] = self._targets[mask] = 0
+        self._engine.reset(mask)
+
+    def step(self, actions: np.ndarray) -> None:
+        targets = actions * JOINT_RANGE
+        self._engine.step(self._targets, targets, self.angles)
+        self._targets = targets
+        _judge(self.lanes, self.angles)
+
+    def sense(self) -> np.ndarray:
+        readings = np.empty((len(self.lanes), 3), np.float32)
+        _sense(self.lanes, self.angles, self._sensor_noise, readings)
+        return readings
+
+
+@kernel
+def _draw_surfaces(lanes: np.ndarray, mask: np.ndarray, paper: bool) -> None:
+    for index, lane in enumerate(lanes):
+        if mask[index]:
+            begin_episode(lane)
+            lane.distance = _draw_value(lane, Purpose.DISTANCE, PAPER_DISTANCES, paper)
+            lane.tilt = _draw_value(lane, Purpose.TILT, PAPER_TILTS, paper)
+
+
+@kernel
+def _draw_value(lane: Lane, purpose: Purpose, values: tuple[float, ...], exact: bool) -> float:
+    """One of `values`, or any number in their range."""
+    if exact:
+        return values[draw_below(lane.key, 0, purpose, len(values))]
+    return values[0] + (values[-1] - values[0]) * draw_fraction(lane.key, 0, purpose)
+
+
+@kernel
+def _begin_trials(lanes: np.ndarray, mask: np.ndarray) -> None:
+    for index, lane in enumerate(lanes):
+        if mask[index]:
+            begin_trial(lane)
+
+
+@kernel
+def _judge(lanes: np.ndarray, angles: np.ndarray) -> None:
+    for index, lane in enumerate(lanes):
+        judge_step(lane, angles[index, 0], angles[index, 1])
+
+
+@kernel
+def _sense(lanes: np.ndarray, angles: np.ndarray, noise: float, readings: np.ndarray) -> None:
+    for index, lane in enumerate(lanes):
+        touch = lane.touch
+        shoulder, elbow = angles[index, 0] / JOINT_RANGE, angles[index, 1] / JOINT_RANGE
+        if noise:
+            seed = draw(lane.key, lane.steps, Purpose.NOISE)
+            joint_errors = gaussian_pair(seed, 1)
+            touch = min(max(touch + noise * gaussian_pair(seed, 0)[0], 0.0), 1.0)
+            shoulder = min(max(shoulder + noise * joint_errors[0], -JOINT_BOUND), JOINT_BOUND)
+            elbow = min(max(elbow + noise * joint_errors[1], -JOINT_BOUND), JOINT_BOUND)
+        readings[index, 0] = touch if lane.steps < lane.blackout_step else 0.0
+        readings[index, 1], readings[index, 2] = shoulder, elbow

@@ -1,0 +1,37 @@
+"""The ceiling camera of Godon, Argentieri and Gas (2020)."""
+
+from smc_envs.adapters import RENDER_MODES, BatchedEnv, Parts, SingleEnv
+from smc_envs.ceiling.drawing import draw
+from smc_envs.ceiling.task import Ceiling
+from smc_envs.ceiling.truth import CeilingTruth
+
+
+class HolonomicCeilingCamEnv(SingleEnv):
+    """A robot slides and turns under an image, with a small camera that looks up.
+
+    ## Observation
+    A `Dict` of grey levels in 0..1: `camera`, 10 x 10 sensels with row 0 at the robot's front,
+    and `goal` in the homing task.
+
+    ## Actions
+    `Discrete(7)`, in the robot's frame: stay, left, right, backward, forward (a pixel each),
+    clockwise, anticlockwise (a quarter turn each).
+
+    ## Reward
+    `goal` is the view from a pose within 4 pixels on each axis, at any heading. Arriving earns
+    shortest path / steps taken. `task="explore"`, the paper's setting, has no goal or reward.
+
+    ## Episode end
+    Terminated on arrival. Truncated after 30 steps, or 10,000 when exploring.
+
+    ## Keywords
+    `task`, `scenes`, `split`, `scramble`, `sensor_noise`, `episode_steps`, `camera_size`,
+    `actions`, `slip`.
+    """
+
+    parts = Parts(Ceiling, CeilingTruth, draw)
+    metadata = {"render_modes": RENDER_MODES, "render_fps": 4}
+
+
+class HolonomicCeilingCamVectorEnv(BatchedEnv):
+    parts, metadata = HolonomicCeilingCamEnv.parts, HolonomicCeilingCamEnv.metadata

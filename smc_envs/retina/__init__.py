@@ -1,0 +1,35 @@
+"""The saccading retina of Laflaquière (2017)."""
+
+from smc_envs.adapters import RENDER_MODES, BatchedEnv, Parts, SingleEnv
+from smc_envs.retina.drawing import draw
+from smc_envs.retina.task import Retina
+from smc_envs.retina.truth import RetinaTruth
+
+
+class SaccadingRetinaEnv(SingleEnv):
+    """A grid of receptive fields, sharp only at its centre, saccades over an image.
+
+    ## Observation
+    A `Dict` of grey levels in 0..1: `field_0` .. `field_8`, row-major, and `goal` in the search
+    task. `field_4`, the fovea, and `goal` have 100 sensels; the other fields have 25.
+
+    ## Actions
+    `Discrete(8)`: 10 pixels east, north-east, north, and so on anticlockwise.
+
+    ## Reward
+    `goal` is what the fovea would read after one of the saccades. That one earns 1, the others
+    0, and a new goal follows. `task="explore"`, the paper's setting, has no goal and no reward.
+
+    ## Episode end
+    Truncated after 100 steps, or 10,000 when exploring.
+
+    ## Keywords
+    `task`, `scenes`, `split`, `scramble`, `sensor_noise`, `episode_steps`, `rings`.
+    """
+
+    parts = Parts(Retina, RetinaTruth, draw)
+    metadata = {"render_modes": RENDER_MODES, "render_fps": 3}
+
+
+class SaccadingRetinaVectorEnv(BatchedEnv):
+    parts, metadata = SaccadingRetinaEnv.parts, SaccadingRetinaEnv.metadata

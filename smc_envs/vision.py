@@ -1,0 +1,175 @@
+"""What the retina and the camera share: sensels at a pose on a scene, and a goal seen elsewhere."""
+
+import numpy as np
+from gymnasium import spaces
+
+from smc_envs.chance import Purpose, draw, draw_below, gaussian_pair
+from smc_envs.checks import real_number, whole_number
+from smc_envs.kernels import kernel
+from smc_envs.scenes import Scenes
+from smc_envs.simulation import EPISODE_FIELDS, Lane, Simulation, begin_episode
+
+EXPLORE_STEPS = 10_000
+
+# A pose is the view's top left corner on the scene, and its quarter turns clockwise from north.
+_POSE_FIELDS = ["scene", "row", "column", "heading", "goal_row", "goal_column", "goal_heading"]
+_GOAL_FIELDS = [
+    ("goal", "i8"),  # which of the task's possible goals was drawn
+    ("goal_step", "i8"),  # when it was read
+]
+_LANE = np.dtype(EPISODE_FIELDS + [(name, "i8") for name in _POSE_FIELDS] + _GOAL_FIELDS, True)
+_SCENE = np.dtype([(name, "i8") for name in ["height", "width", "start", "stride", "offsets"]])
+_LEVELS = np.arange(256, dtype=np.float32) / np.float32(255)
+
+
+class VisualSimulation(Simulation):
+    """`fields` gives each observation key its sensels' `[sensel, (row, column)]` in the view.
+
+    A field named `goal` must come last. It is read at the goal's pose.
+    """
+
+    def __init__(
+        self,
+        num_envs: int,
+        scenes: Scenes,
+        view: int,
+        fields: dict[str, np.ndarray],
+        sensor_noise: float,
+    ) -> None:
+        self.sensor_noise = real_number("sensor_noise", sensor_noise, 0)
+        self.lanes = np.zeros(num_envs, _LANE)
+        self.scenes, self.view, self.fields = scenes, view, fields
+        self.observation_space = spaces.Dict(
+            {key: spaces.Box(0, 1, (len(field),), np.float32) for key, field in fields.items()}
+        )
+        stops = np.cumsum([len(field) for field in fields.values()]).tolist()
+        self.layout: dict[str, slice] = dict(
+            zip(fields, map(slice, [0, *stops], stops), strict=False)
+        )
+        self._reading_shape = (num_envs, stops[-1])
+        self._goal_start = stops[-1] - len(fields.get("goal", ()))
+
+        # One table lookup per sensel then covers resolution, heading and scrambling alike.
+        rows, columns = np.concatenate(list(fields.values())).T
+        rows, columns = np.stack([turned(rows, columns, view, turns) for turns in range(4)], 1)
+        strides, stride_index = np.unique(scenes.strides, return_inverse=True)
+        self._offsets = (strides[:, None, None] * rows + columns).astype(np.uint32, order="C")
+        table = np.column_stack([scenes.shapes, scenes.starts, scenes.strides, stride_index])
+        self.scene_table = np.ascontiguousarray(table).view(_SCENE)[:, 0]
+
+    def sense(self) -> np.ndarray:
+        readings = np.empty(self._reading_shape, np.float32)
+        pixels = self.scenes.pixels
+        _read(self.lanes, self.scene_table, pixels, self._offsets, self._goal_start, readings)
+        if self.sensor_noise:
+            _add_noise(self.lanes, self._goal_start, self.sensor_noise, readings)
+        return readings
+
+
+class VisualTruth:
+    def __init__(self, simulation: VisualSimulation) -> None:
+        self._simulation = simulation
+
+    @property
+    def scenes(self) -> Scenes:
+        return self._simulation.scenes
+
+    @property
+    def sensels(self) -> dict[str, np.ndarray]:
+        """For each observation key, `[sensel, (row, column)]` in the view."""
+        return {key: field.copy() for key, field in self._simulation.fields.items()}
+
+    @property
+    def poses(self) -> np.ndarray:
+        """`[lane, (scene, row, column, heading)]`, for the view's top left corner."""
+        return self._columns("scene", "row", "column", "heading")
+
+    @property
+    def goal_poses(self) -> np.ndarray:
+        return self._columns("scene", "goal_row", "goal_column", "goal_heading")
+
+    def _columns(self, *names: str) -> np.ndarray:
+        return np.column_stack([self._simulation.lanes[name] for name in names])
+
+
+def episode_length(episode_steps: int | None, task: str, rewarded_steps: int) -> int:
+    if episode_steps is None:
+        return EXPLORE_STEPS if task == "explore" else rewarded_steps
+    return whole_number("episode_steps", episode_steps, 1, 10**18)
+
+
+def turned(
+    rows: np.ndarray, columns: np.ndarray, side: int, turns: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Where cells of a square go when it makes quarter turns clockwise about its centre."""
+    for _ in range(turns % 4):
+        rows, columns = columns, side - 1 - rows
+    return rows, columns
+
+
+@kernel
+def begin_visual_episode(lane: Lane, scenes: np.ndarray) -> None:
+    begin_episode(lane)
+    lane.scene = draw_below(lane.key, 0, Purpose.SCENE, len(scenes))
+    draw_position(lane, scenes[lane.scene])
+
+
+@kernel
+def draw_position(lane: Lane, scene: Lane) -> None:
+    lane.row = draw_below(lane.key, lane.steps, Purpose.ROW, scene.height)
+    lane.column = draw_below(lane.key, lane.steps, Purpose.COLUMN, scene.width)
+
+
+@kernel
+def shifted(lane: Lane, scene: Lane, down: int, right: int) -> tuple[int, int]:
+    """The lane's position after a move, wrapped around the scene."""
+    row, column = lane.row + down, lane.column + right
+    if 0 <= row < scene.height and 0 <= column < scene.width:
+        return row, column  # spares two divisions
+    return row % scene.height, column % scene.width
+
+
+@kernel
+def _read(
+    lanes: np.ndarray,
+    scenes: np.ndarray,
+    pixels: np.ndarray,
+    offsets: np.ndarray,
+    goal_start: int,
+    readings: np.ndarray,
+) -> None:
+    for index, lane in enumerate(lanes):
+        scene = scenes[lane.scene]
+        _gather(
+            pixels[scene.start + lane.row * scene.stride + lane.column :],
+            offsets[scene.offsets, lane.heading, :goal_start],
+            readings[index, :goal_start],
+        )
+        _gather(
+            pixels[scene.start + lane.goal_row * scene.stride + lane.goal_column :],
+            offsets[scene.offsets, lane.goal_heading, goal_start:],
+            readings[index, goal_start:],
+        )
+
+
+@kernel
+def _gather(pixels: np.ndarray, offsets: np.ndarray, reading: np.ndarray) -> None:
+    for sensel in range(len(offsets)):
+        reading[sensel] = _LEVELS[pixels[offsets[sensel]]]
+
+
+@kernel
+def _add_noise(lanes: np.ndarray, goal_start: int, deviation: float, readings: np.ndarray) -> None:
+    for index, lane in enumerate(lanes):
+        _perturb(readings[index, :goal_start], draw(lane.key, lane.steps, Purpose.NOISE), deviation)
+        goal_seed = draw(lane.key, lane.goal_step, Purpose.GOAL_NOISE)
+        _perturb(readings[index, goal_start:], goal_seed, deviation)
+
+
+@kernel
+def _perturb(reading: np.ndarray, seed: np.uint64, deviation: float) -> None:
+    for sensel in range(0, len(reading), 2):
+        first, second = gaussian_pair(seed, sensel // 2)
+        reading[sensel] = min(max(reading[sensel] + deviation * first, 0.0), 1.0)
+        if sensel + 1 < len(reading):
+            reading[sensel + 1] = min(max(reading[sensel + 1] + deviation * second, 0.0), 1.0)

@@ -1,0 +1,66 @@
+"""Batches of observations and actions: arrays with a row per lane, or dicts and tuples of them."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+GOAL = "goal"
+
+Batch = Any
+
+
+def map_arrays(function: Callable[..., Any], first: Batch, *others: Batch) -> Batch:
+    if isinstance(first, Mapping):
+        return {key: map_arrays(function, first[key], *(o[key] for o in others)) for key in first}
+    if isinstance(first, tuple):
+        return tuple(map_arrays(function, *parts) for parts in zip(first, *others, strict=True))
+    return function(first, *others)
+
+
+def arrays_in(batch: Batch) -> list[np.ndarray]:
+    arrays: list[np.ndarray] = []
+    map_arrays(arrays.append, batch)
+    return arrays
+
+
+def batch_size(batch: Batch) -> int:
+    return len(arrays_in(batch)[0])
+
+
+def rows(batch: Batch, index: Any) -> Batch:
+    return map_arrays(lambda array: array[index], batch)
+
+
+def leading_shape(batch: Batch, space: spaces.Space, name: str) -> tuple[int, ...]:
+    """`()` for one element of `space`, `(n,)` for a batch of them, and else an error.
+
+    A goal may be there or not: an agent that learned without one may be given one.
+    """
+    if isinstance(space, spaces.Dict):
+        needed = [key for key in space if key != GOAL]
+        if not isinstance(batch, Mapping) or any(key not in batch for key in needed):
+            found = list(batch) if isinstance(batch, Mapping) else type(batch).__name__
+            raise ValueError(f"{name} must be a dict with the keys {needed}; got {found}")
+        parts = [(batch[key], space[key], f"{name}[{key!r}]") for key in space if key in batch]
+    elif isinstance(space, spaces.Tuple):
+        parts = [(part, subspace, name) for part, subspace in zip(batch, space, strict=True)]
+    else:
+        shape, wanted = np.shape(batch), space.shape or ()
+        if shape != wanted and shape[1:] != wanted:
+            raise ValueError(f"{name} must have shape {wanted}, or be a batch of such; got {shape}")
+        return shape[: len(shape) - len(wanted)]
+    shapes = {leading_shape(*part) for part in parts}
+    if len(shapes) != 1:
+        raise ValueError(f"the parts of {name} differ in batch size: {sorted(shapes)}")
+    return shapes.pop()
+
+
+def random_actions(space: spaces.Space, count: int, rng: np.random.Generator) -> Batch:
+    if isinstance(space, spaces.Discrete):
+        return rng.integers(space.start, space.start + space.n, count)
+    if isinstance(space, spaces.Box) and space.is_bounded() and space.dtype.kind == "f":
+        return rng.uniform(space.low, space.high, (count, *space.shape)).astype(space.dtype)
+    space.seed(int(rng.integers(2**31)))
+    return map_arrays(lambda *each: np.array(each), *(space.sample() for _ in range(count)))

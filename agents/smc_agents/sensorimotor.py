@@ -1,0 +1,35 @@
+"""What the two retina learners and the two camera learners share."""
+
+from abc import abstractmethod
+from functools import cached_property
+
+import numpy as np
+
+from smc_agents.learner import StreamLearner
+from smc_agents.sensor import Sensor
+from smc_agents.transitions import Transitions
+
+
+class SensorimotorLearner(StreamLearner):
+    """Learns how discrete actions change the sensels. It never sees a reward or learns from a goal.
+
+    `goal_field` names the field that a goal is for, where several have the goal's size.
+    """
+
+    def __init__(self, goal_field: str | None = None) -> None:
+        self.goal_field = goal_field
+
+    @cached_property
+    def sensor(self) -> Sensor:
+        self.require_spaces()
+        return Sensor(self.observation_space, self.action_space)
+
+    def observe(self, transitions: Transitions) -> None:
+        sensor = self.sensor
+        self.update(*sensor.read_transitions(transitions))
+        self.drop_caches()
+        self.sensor = sensor
+
+    @abstractmethod
+    def update(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray) -> None:
+        """Learn from readings `[row, sensel]` around actions `[row]`."""

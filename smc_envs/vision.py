@@ -16,10 +16,10 @@ _POSE_FIELDS = ["scene", "row", "column", "heading", "goal_row", "goal_column", 
 _GOAL_FIELDS = [
     ("goal", "i8"),  # which of the task's possible goals was drawn
     ("goal_step", "i8"),  # when it was read
+    ("goal_is_gathered", "?"),
 ]
 _LANE = np.dtype(EPISODE_FIELDS + [(name, "i8") for name in _POSE_FIELDS] + _GOAL_FIELDS, True)
 _SCENE = np.dtype([(name, "i8") for name in ["height", "width", "start", "stride", "offsets"]])
-_LEVELS = np.arange(256, dtype=np.float32) / np.float32(255)
 
 
 class VisualSimulation(Simulation):
@@ -46,7 +46,7 @@ class VisualSimulation(Simulation):
         self.layout: dict[str, slice] = dict(
             zip(fields, map(slice, [0, *stops], stops), strict=False)
         )
-        self._reading_shape = (num_envs, stops[-1])
+        self._levels = np.zeros((num_envs, stops[-1]), np.uint8)
         self._goal_start = stops[-1] - len(fields.get("goal", ()))
 
         # One table lookup per sensel then covers resolution, heading and scrambling alike.
@@ -58,9 +58,11 @@ class VisualSimulation(Simulation):
         self.scene_table = np.ascontiguousarray(table).view(_SCENE)[:, 0]
 
     def sense(self) -> np.ndarray:
-        readings = np.empty(self._reading_shape, np.float32)
-        pixels = self.scenes.pixels
-        _read(self.lanes, self.scene_table, pixels, self._offsets, self._goal_start, readings)
+        pixels, levels = self.scenes.pixels, self._levels
+        readings = np.empty(levels.shape, np.float32)
+        _read(
+            self.lanes, self.scene_table, pixels, self._offsets, self._goal_start, levels, readings
+        )
         if self.sensor_noise:
             _add_noise(self.lanes, self._goal_start, self.sensor_noise, readings)
         return readings
@@ -121,6 +123,12 @@ def draw_position(lane: Lane, scene: Lane) -> None:
 
 
 @kernel
+def set_goal(lane: Lane, goal: int, row: int, column: int, heading: int) -> None:
+    lane.goal, lane.goal_step, lane.goal_is_gathered = goal, lane.steps, False
+    lane.goal_row, lane.goal_column, lane.goal_heading = row, column, heading
+
+
+@kernel
 def shifted(lane: Lane, scene: Lane, down: int, right: int) -> tuple[int, int]:
     """The lane's position after a move, wrapped around the scene."""
     row, column = lane.row + down, lane.column + right
@@ -136,26 +144,30 @@ def _read(
     pixels: np.ndarray,
     offsets: np.ndarray,
     goal_start: int,
+    levels: np.ndarray,
     readings: np.ndarray,
 ) -> None:
+    """Bytes are gathered one by one into `levels`; turning them into floats is then SIMD work."""
     for index, lane in enumerate(lanes):
         scene = scenes[lane.scene]
-        _gather(
-            pixels[scene.start + lane.row * scene.stride + lane.column :],
-            offsets[scene.offsets, lane.heading, :goal_start],
-            readings[index, :goal_start],
-        )
-        _gather(
-            pixels[scene.start + lane.goal_row * scene.stride + lane.goal_column :],
-            offsets[scene.offsets, lane.goal_heading, goal_start:],
-            readings[index, goal_start:],
-        )
+        corner = scene.start + lane.row * scene.stride + lane.column
+        _gather(pixels, corner, offsets[scene.offsets, lane.heading], 0, goal_start, levels[index])
+        if not lane.goal_is_gathered:
+            corner = scene.start + lane.goal_row * scene.stride + lane.goal_column
+            turned_offsets = offsets[scene.offsets, lane.goal_heading]
+            _gather(pixels, corner, turned_offsets, goal_start, levels.shape[1], levels[index])
+            lane.goal_is_gathered = True
+        for sensel in range(levels.shape[1]):
+            readings[index, sensel] = np.float32(levels[index, sensel]) / np.float32(255)
 
 
 @kernel
-def _gather(pixels: np.ndarray, offsets: np.ndarray, reading: np.ndarray) -> None:
-    for sensel in range(len(offsets)):
-        reading[sensel] = _LEVELS[pixels[offsets[sensel]]]
+def _gather(
+    pixels: np.ndarray, corner: int, offsets: np.ndarray, start: int, stop: int, levels: np.ndarray
+) -> None:
+    # Unsigned, which spares each index the test for a negative one.
+    for sensel in range(np.uint64(start), np.uint64(stop)):
+        levels[sensel] = pixels[np.uint64(corner) + offsets[sensel]]
 
 
 @kernel

@@ -29,6 +29,14 @@ class Atlas(NamedTuple):
     paths: list[tuple[int, ...]]  # a shortest path to each node
     edges: np.ndarray  # [node, action]: where the action leads, or -1
 
+    def after_each_action(self) -> np.ndarray:
+        """`[action, node]`: where the node's path ends if that action comes first, or -1."""
+        onward = np.pad(self.edges, ((0, 1), (0, 0)), constant_values=-1)  # -1 stays -1
+        ends: dict[tuple[int, ...], np.ndarray] = {(): self.edges[0]}
+        for path in self.paths[1:]:
+            ends[path] = onward[ends[path[:-1]], path[-1]]
+        return np.array(list(ends.values())).T
+
 
 def action_graph(successors: np.ndarray, depth: int) -> nx.MultiDiGraph:
     """The places within `depth` actions of node 0, or `UndecidableError`; never a guess.
@@ -98,7 +106,21 @@ def _find_match(maps: np.ndarray, product: np.ndarray, known: np.ndarray) -> int
 
 
 def _require_decided(atlas: Atlas, successors: np.ndarray, depth: int) -> None:
+    actions = conserving(successors)
     inner = np.array([len(path) < depth for path in atlas.paths])
-    lost = (atlas.edges[:, conserving(successors)] < 0).any(axis=1) & inner
+    lost = (atlas.edges[:, actions] < 0).any(axis=1) & inner
     if lost.any():
-        raise UndecidableError(f"lost at {len(atlas.paths[lost.argmax()])}")
+        raise UndecidableError(
+            f"some paths of {len(atlas.paths[lost.argmax()]) + 1} actions leave too few sensels "
+            "on the sensor to tell where they end; lower depth"
+        )
+    # Two paths to one place can keep different sensels, and so pass for two places. That shows,
+    # because a true graph of actions looks the same from every node.
+    for moved in atlas.after_each_action()[actions]:
+        known = moved >= 0
+        expected, found = np.append(moved, -1)[atlas.edges[known]], atlas.edges[moved[known]]
+        differs = (expected != found) & (expected >= 0) & (found >= 0)
+        if differs.any() or len(np.unique(moved[known])) < known.sum():
+            raise UndecidableError(
+                f"at depth {depth}, paths overlap too little to tell which of them meet; lower depth"
+            )

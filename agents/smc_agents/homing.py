@@ -35,20 +35,14 @@ class Navigator:
     """
 
     def __init__(self, successors: np.ndarray, goal_sensels: slice, variance: float) -> None:
-        self._successors, self._variance = successors, variance
+        self._variance = variance
         goal_size = goal_sensels.stop - goal_sensels.start
         atlas = chart(successors, MAX_DEPTH, _MAX_PLACES, max(2, int(_MIN_SHARE * goal_size)))
         in_goal = (atlas.maps >= goal_sensels.start) & (atlas.maps < goal_sensels.stop)
         self._places = _Pairs.of(np.where(in_goal, atlas.maps - goal_sensels.start, -1))
         self._moves = _Pairs.of(successors)
 
-        # Where each place lies once an action is taken: the place that the action then leads on to.
-        onward = np.vstack([atlas.edges, np.full(len(successors), -1)])
-        self._before = np.empty((len(successors), len(atlas.paths)), int)
-        index = {path: place for place, path in enumerate(atlas.paths)}
-        self._before[:, 0] = atlas.edges[0]
-        for place, path in enumerate(atlas.paths[1:], 1):
-            self._before[:, place] = onward[self._before[:, index[path[:-1]]], path[-1]]
+        self._before = atlas.after_each_action()  # [action, place]: what the place was called
         distances = np.array([len(path) for path in atlas.paths])
         self._progress = np.full(self._before.shape, -1.0)  # [action, place]: steps gained
         for action, places in enumerate(self._before):

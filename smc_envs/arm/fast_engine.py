@@ -24,10 +24,11 @@ _BLOCK_LANES = 64
 _QUANTITIES = [
     f"{link}_{quantity}"
     for link in ("upper", "fore")
-    for quantity in ("x", "y", "angle", "vx", "vy", "spin", "start", "end")
+    for quantity in ("x", "y", "angle", "vx", "vy", "spin", "start", "end", "torque", "cos", "sin")
 ]
 _BLOCK = np.dtype([(name, "f8", (_BLOCK_LANES,)) for name in _QUANTITIES])
-_AT_REST = {"upper_x": UPPER_LENGTH / 2, "fore_x": UPPER_LENGTH + FORE_LENGTH / 2}
+_CENTRES = {"upper_x": UPPER_LENGTH / 2, "fore_x": UPPER_LENGTH + FORE_LENGTH / 2}
+_AT_REST = np.array([_CENTRES.get(name, 0.0) for name in _QUANTITIES])
 
 _UPPER_HALF, _FORE_HALF = UPPER_LENGTH / 2, FORE_LENGTH / 2
 # The diagonal of the jointed arm's mass matrix, in the links' own angles.
@@ -41,9 +42,8 @@ class FastEngine:
         self._blocks = np.zeros(-(-num_envs // _BLOCK_LANES), _BLOCK)
 
     def reset(self, mask: np.ndarray) -> None:
-        places = np.divmod(np.flatnonzero(mask), _BLOCK_LANES)
-        for name in _QUANTITIES:
-            self._blocks[name][places] = _AT_REST.get(name, 0.0)
+        blocks, places = np.divmod(np.flatnonzero(mask), _BLOCK_LANES)
+        self._blocks.view(("f8", (len(_QUANTITIES), _BLOCK_LANES)))[blocks, :, places] = _AT_REST
 
     def step(self, start: np.ndarray, end: np.ndarray, angles: np.ndarray) -> None:
         """Ramp the targets from `start` to `end`, and write the joints' `angles`: `[lane, 2]`."""
@@ -61,17 +61,23 @@ def _step(
             arms.upper_start[i], arms.fore_start[i] = start[first + i, 0], start[first + i, 1]
             arms.upper_end[i], arms.fore_end[i] = end[first + i, 0], end[first + i, 1]
         for substep in range(substeps):
+            # Three short loops, not one long one: the CPU then overlaps their iterations.
             for i in range(count):
-                _substep(arms, i, substep, substeps)
+                _move(arms, i, substep, substeps)
+            for i in range(count):
+                arms.upper_cos[i], arms.upper_sin[i] = direction(arms.upper_angle[i])
+                arms.fore_cos[i], arms.fore_sin[i] = direction(arms.fore_angle[i])
+            for i in range(count):
+                _solve_pivots(arms, i, substeps)
         for i in range(count):
             angles[first + i, 0] = arms.upper_angle[i]
             angles[first + i, 1] = arms.fore_angle[i] - arms.upper_angle[i]
 
 
 @kernel
-def _substep(arms: Lane, i: int, substep: int, substeps: int) -> None:
-    seconds, rate = STEP_SECONDS / substeps, substeps / STEP_SECONDS
-    upper_torque, fore_torque = link_torques(
+def _move(arms: Lane, i: int, substep: int, substeps: int) -> None:
+    seconds = STEP_SECONDS / substeps
+    arms.upper_torque[i], arms.fore_torque[i] = link_torques(
         (arms.upper_angle[i], arms.fore_angle[i]),
         (arms.upper_spin[i], arms.fore_spin[i]),
         (arms.upper_start[i], arms.fore_start[i]),
@@ -87,8 +93,12 @@ def _substep(arms: Lane, i: int, substep: int, substeps: int) -> None:
     arms.fore_x[i] += arms.fore_vx[i] * seconds
     arms.fore_y[i] += arms.fore_vy[i] * seconds
     arms.fore_angle[i] += arms.fore_spin[i] * seconds
-    ux, uy = direction(arms.upper_angle[i])
-    fx, fy = direction(arms.fore_angle[i])
+
+
+@kernel
+def _solve_pivots(arms: Lane, i: int, substeps: int) -> None:
+    seconds, rate = STEP_SECONDS / substeps, substeps / STEP_SECONDS
+    ux, uy, fx, fy = arms.upper_cos[i], arms.upper_sin[i], arms.fore_cos[i], arms.fore_sin[i]
 
     # The velocities that would mend the pivots in one substep, if neither link were spinning.
     upper_mend_x = (_UPPER_HALF * ux - arms.upper_x[i]) * rate
@@ -101,10 +111,10 @@ def _substep(arms: Lane, i: int, substep: int, substeps: int) -> None:
     upper_py = UPPER_MASS * (arms.upper_vy[i] - upper_mend_y)
     fore_px = FORE_MASS * (arms.fore_vx[i] - fore_mend_x)
     fore_py = FORE_MASS * (arms.fore_vy[i] - fore_mend_y)
-    upper_momentum = UPPER_INERTIA * arms.upper_spin[i] + upper_torque * seconds
+    upper_momentum = UPPER_INERTIA * arms.upper_spin[i] + arms.upper_torque[i] * seconds
     upper_momentum += _UPPER_HALF * (ux * upper_py - uy * upper_px)
     upper_momentum += UPPER_LENGTH * (ux * fore_py - uy * fore_px)
-    fore_momentum = FORE_INERTIA * arms.fore_spin[i] + fore_torque * seconds
+    fore_momentum = FORE_INERTIA * arms.fore_spin[i] + arms.fore_torque[i] * seconds
     fore_momentum += _FORE_HALF * (fx * fore_py - fy * fore_px)
 
     coupling = FORE_MASS * UPPER_LENGTH * _FORE_HALF * (ux * fx + uy * fy)

@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import spaces
 
 from smc_envs.actions import BoxActions
-from smc_envs.arm.body import JOINT_RANGE, STEP_SECONDS
+from smc_envs.arm.body import JOINT_RANGE, STEP_SECONDS, fingertip
 from smc_envs.arm.fast_engine import FastEngine
 from smc_envs.arm.pymunk_engine import PymunkEngine
 from smc_envs.arm.trial import BLACKOUT_START, LANE, begin_trial, judge_step
@@ -131,15 +131,19 @@ def _begin_trials(lanes: np.ndarray, mask: np.ndarray) -> None:
 
 @kernel
 def _judge(lanes: np.ndarray, angles: np.ndarray) -> None:
+    joints, tips = angles.ravel(), np.empty((4, len(lanes)))
+    for index in range(len(lanes)):  # on its own, this loop compiles to SIMD
+        tip, pointing = fingertip(joints[2 * index], joints[2 * index + 1])
+        tips[0, index], tips[1, index], tips[2, index], tips[3, index] = tip + pointing
     for index, lane in enumerate(lanes):
-        judge_step(lane, angles[index, 0], angles[index, 1])
+        judge_step(lane, (tips[0, index], tips[1, index]), (tips[2, index], tips[3, index]))
 
 
 @kernel
 def _sense(lanes: np.ndarray, angles: np.ndarray, noise: float, readings: np.ndarray) -> None:
     for index, lane in enumerate(lanes):
         touch = lane.touch
-        shoulder, elbow = angles[index, 0] / JOINT_RANGE, angles[index, 1] / JOINT_RANGE
+        shoulder, elbow = angles[index, 0] * (1 / JOINT_RANGE), angles[index, 1] * (1 / JOINT_RANGE)
         if noise:
             seed = draw(lane.key, lane.steps, Purpose.NOISE)
             joint_errors = gaussian_pair(seed, 1)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from smc_envs.arm.body import FORE_LENGTH, STEP_SECONDS, UPPER_LENGTH, Pair, fingertip
+from smc_envs.arm.body import FORE_LENGTH, STEP_SECONDS, UPPER_LENGTH, Pair
 from smc_envs.kernels import kernel
 from smc_envs.simulation import EPISODE_FIELDS, Lane
 from smc_envs.trigonometry import direction
@@ -46,10 +46,9 @@ def begin_trial(lane: Lane) -> None:
 
 
 @kernel
-def judge_step(lane: Lane, shoulder: float, elbow: float) -> None:
-    """Update touch, reward and the other scores from the joint angles after a step."""
+def judge_step(lane: Lane, tip: Pair, pointing: Pair) -> None:
+    """Update touch, reward and the other scores from where a step left the fingertip."""
     old_gap, old_along = lane.gap, lane.along
-    tip, pointing = fingertip(shoulder, elbow)
     _feel(lane, tip, pointing)
 
     lane.reward = 0.0

@@ -24,6 +24,7 @@ from smc_envs.vision import (
     begin_visual_episode,
     draw_position,
     episode_length,
+    set_goal,
     shifted,
 )
 
@@ -107,9 +108,9 @@ def _reset(lanes: np.ndarray, mask: np.ndarray, scenes: np.ndarray, goals: np.nd
             begin_visual_episode(lane, scenes)
             lane.heading = draw_below(lane.key, 0, Purpose.HEADING, 4)
             if len(goals):
-                lane.goal = draw_below(lane.key, 0, Purpose.GOAL, len(goals))
-                goal_pose = _pose_after(lane, scenes[lane.scene], goals, lane.goal)
-                lane.goal_row, lane.goal_column, lane.goal_heading = goal_pose
+                goal = draw_below(lane.key, 0, Purpose.GOAL, len(goals))
+                row, column, heading = _pose_after(lane, scenes[lane.scene], goals, goal)
+                set_goal(lane, goal, row, column, heading)
 
 
 @kernel

@@ -11,7 +11,13 @@ from smc_envs.kernels import kernel
 from smc_envs.retina.body import FIELD_SIDE, MAX_RINGS, field_cells, field_sensels, saccade_cells
 from smc_envs.scenes import load_scenes
 from smc_envs.simulation import Lane
-from smc_envs.vision import VisualSimulation, begin_visual_episode, episode_length, shifted
+from smc_envs.vision import (
+    VisualSimulation,
+    begin_visual_episode,
+    episode_length,
+    set_goal,
+    shifted,
+)
 
 SEARCH_STEPS = 100
 
@@ -94,5 +100,5 @@ def _step(
 @kernel
 def _draw_goal(lane: Lane, scene: Lane, saccades: np.ndarray) -> None:
     goal = draw_below(lane.key, lane.steps, Purpose.GOAL, len(saccades))
-    lane.goal, lane.goal_step = goal, lane.steps
-    lane.goal_row, lane.goal_column = shifted(lane, scene, saccades[goal, 0], saccades[goal, 1])
+    row, column = shifted(lane, scene, saccades[goal, 0], saccades[goal, 1])
+    set_goal(lane, goal, row, column, 0)

@@ -7,12 +7,13 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from gymnasium import spaces
 
 from smc_agents.arguments import whole_number
 from smc_agents.batches import Batch
 from smc_agents.evolution import SEARCHES, Evolution, Plan
 from smc_agents.learner import Agent
-from smc_agents.network import Networks
+from smc_agents.network import Networks, gene_count
 from smc_agents.world import World
 
 
@@ -70,6 +71,9 @@ class CTRNNLearner(Agent):
     def network(self) -> Networks:
         self.require_spaces()
         return Networks(self.genome[None], self.hidden, self.observation_space, self.action_space)
+
+    def check_spaces(self, observation_space: spaces.Space, action_space: spaces.Space) -> None:
+        gene_count(self.hidden, observation_space, action_space)
 
     def learn(self, world: World) -> Self:
         evolution = Evolution(Plan(**self.settings), world, self.checkpoint)

@@ -16,6 +16,10 @@ from smc_agents.world import World
 
 @runtime_checkable
 class Learner(Protocol):
+    """May also have `check_spaces(observation_space, action_space)`, which raises `ValueError`
+    with the reason if it cannot do a task with those spaces. A comparison then skips the pairing.
+    """
+
     def learn(self, world: World) -> Self:
         """Learn from scratch, within the world's budget."""
 
@@ -70,7 +74,9 @@ class Agent(ABC):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the learner as data alone. `smc_agents.load` reads it."""
         self.require_spaces()
-        write_archive(path, "learner", {"class": type(self).__name__, "state": self.saved_state()})
+        kind = type(self)
+        identity = {"class": kind.__name__, "built_in": kind.__module__.startswith("smc_agents.")}
+        write_archive(path, "learner", identity | {"state": self.saved_state()})
 
     def saved_state(self) -> dict[str, Any]:
         """Every attribute but the `cached_property` ones, which can be worked out again."""
@@ -112,7 +118,7 @@ class StreamLearner(Agent):
     def setup(
         self, observation_space: spaces.Space, action_space: spaces.Space, rng: np.random.Generator
     ) -> None:
-        """Start from nothing. Raise `ValueError` for spaces that the learner cannot work with."""
+        """Start from nothing."""
         self.drop_caches()
         self.observation_space, self.action_space, self.rng = observation_space, action_space, rng
 

@@ -1,10 +1,9 @@
 """Any Stable-Baselines3 or sb3-contrib algorithm, as a `Learner`."""
 
 import inspect
-import random
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import closing, suppress
 from functools import cached_property
 from typing import Any, Self
 
@@ -15,6 +14,7 @@ from gymnasium.vector import AutoresetMode
 from smc_agents.arguments import whole_number
 from smc_agents.batches import Batch
 from smc_agents.extras import require_extra
+from smc_agents.isolation import isolated
 from smc_agents.learner import Agent
 from smc_agents.meter import BudgetExceededError
 from smc_agents.world import World
@@ -35,7 +35,8 @@ class SB3Learner(Agent):
 
     Rollouts and replay buffers shrink to fit the budget. `standardise` gives each observation
     zero mean and unit contrast. `history` adds past observations and actions: a number of recent
-    steps, or a list of how many steps back. `aids` are the env's training aids.
+    steps, or a list of how many steps back. With `action_rate`, the policy's continuous
+    output, times that rate, is added to the last action. `aids` are the env's training aids.
     """
 
     def __init__(
@@ -46,6 +47,8 @@ class SB3Learner(Agent):
         num_envs: int = 1,
         standardise: bool = False,
         history: int | Sequence[int] = 0,
+        action_rate: float | None = None,
+        reward_scale: float = 1.0,
         aids: Mapping[str, Any] | None = None,
         **kwargs: Any,
     ) -> None:
@@ -54,6 +57,7 @@ class SB3Learner(Agent):
         self.algorithm, self.policy, self.kwargs = algorithm, policy, kwargs
         self.num_envs = whole_number("num_envs", num_envs, 1)
         self.standardise, self.aids = standardise, dict(aids or {})
+        self.action_rate, self.reward_scale = action_rate, reward_scale
         if not isinstance(history, Sequence):
             history = range(1, whole_number("history", history, 0) + 1)
         self.history = list(history)
@@ -64,9 +68,11 @@ class SB3Learner(Agent):
         budget = world.steps_left
         lanes = max(min(self.num_envs, budget // 2), 1)
         envs = world.make_vec(lanes, AutoresetMode.DISABLED, **self.aids)
-        settings = {"seed": int(world.rng.integers(2**31))} | self._fitted_settings(budget, lanes)
-        with closing(envs), _isolated():
-            self.model = self._build(Bridge(self._inputs, self.action_space, envs), settings)
+        settings = self._fitted_settings(budget, lanes)
+        with closing(envs), isolated(int(world.rng.integers(2**31))):
+            bridge = Bridge(self._inputs, envs, self.reward_scale)
+            self.model = self._build(bridge, settings)
+            self.model.action_space.seed(int(world.rng.integers(2**31)))
             rollout = lanes * (1 if self._is_off_policy else settings.get("n_steps", 1))
             with suppress(BudgetExceededError):  # off-policy algorithms step in bursts
                 self.model.learn(budget - budget % rollout)
@@ -79,6 +85,7 @@ class SB3Learner(Agent):
         past = self._inputs.forgotten(past, starts)
         shown = self._inputs.shown(observations, past)
         actions, memory = self.model.predict(shown, memory, starts, deterministic)
+        actions = self._inputs.sent(actions, past)
         past = self._inputs.remembered(past, observations, actions)
         return actions, None if memory is None and past is None else (memory, past)
 
@@ -91,15 +98,26 @@ class SB3Learner(Agent):
     def restore(self, state: dict[str, Any]) -> None:
         weights = {name: torch.from_numpy(array) for name, array in state.pop("weights").items()}
         super().restore(from_names(state))
-        settings = self._fitted_settings(budget=2, lanes=1)
-        settings.pop("tensorboard_log", None)  # a file has no say in where anything is written
-        with _isolated():
-            self.model = self._build(Bridge(self._inputs, self.action_space, None), settings)
+        self.model = self._untrained(self._inputs)
         self.model.policy.load_state_dict(weights)
+
+    def check_spaces(self, observation_space: spaces.Space, action_space: spaces.Space) -> None:
+        try:
+            self._untrained(self._inputs_for(observation_space, action_space))
+        except (AssertionError, NotImplementedError) as error:  # how SB3 refuses a space
+            raise ValueError(f"{self.algorithm.__name__}: {error}") from error
 
     @cached_property
     def _inputs(self) -> Inputs:
-        return Inputs(self.observation_space, self.action_space, self.standardise, self.history)
+        return self._inputs_for(self.observation_space, self.action_space)
+
+    def _inputs_for(self, observation_space: spaces.Space, action_space: spaces.Space) -> Inputs:
+        aids = self.standardise, self.history, self.action_rate
+        return Inputs(observation_space, action_space, *aids)
+
+    def _untrained(self, inputs: Inputs) -> BaseAlgorithm:
+        with isolated(0):
+            return self._build(Bridge(inputs), self._fitted_settings(budget=2, lanes=1))
 
     @property
     def _is_off_policy(self) -> bool:
@@ -130,18 +148,3 @@ class SB3Learner(Agent):
         if not model.verbose and not model.tensorboard_log:
             model.set_logger(Logger(None, []))  # the default one leaves a folder behind
         return model
-
-
-@contextmanager
-def _isolated() -> Iterator[None]:
-    """SB3 reseeds the global generators, and its results depend on the number of threads."""
-    python_state, numpy_state = random.getstate(), np.random.get_state()  # noqa: NPY002
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        with torch.random.fork_rng(devices=[]):
-            yield
-    finally:
-        random.setstate(python_state)
-        np.random.set_state(numpy_state)  # noqa: NPY002
-        torch.set_num_threads(threads)

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
 from gymnasium.vector import VectorEnv
 from stable_baselines3.common.vec_env import VecEnv
 
@@ -15,11 +14,13 @@ from smc_agents.world import step_and_reset
 class Bridge(VecEnv):
     """`envs` must have autoreset disabled. Without them, it only tells a model its spaces."""
 
-    def __init__(self, inputs: Inputs, action_space: spaces.Space, envs: VectorEnv | None) -> None:
-        self._inputs = inputs
+    def __init__(
+        self, inputs: Inputs, envs: VectorEnv | None = None, reward_scale: float = 1
+    ) -> None:
+        self._inputs, self._reward_scale = inputs, reward_scale
         self._envs: Any = envs
         self._past: np.ndarray | None = None
-        super().__init__(1 if envs is None else envs.num_envs, inputs.space, action_space)
+        super().__init__(1 if envs is None else envs.num_envs, inputs.space, inputs.action_space)
 
     def reset(self) -> Batch:
         self._observations, _ = self._envs.reset()  # the World has seeded them
@@ -27,7 +28,7 @@ class Bridge(VecEnv):
         return self._inputs.shown(self._observations, None)
 
     def step_async(self, actions: np.ndarray) -> None:
-        self._actions = actions
+        self._actions = self._inputs.sent(actions, self._past)
 
     def step_wait(self) -> tuple[Batch, np.ndarray, np.ndarray, list[dict[str, Any]]]:
         step, self._observations = step_and_reset(self._envs, self._observations, self._actions)
@@ -42,7 +43,7 @@ class Bridge(VecEnv):
                 infos[lane]["TimeLimit.truncated"] = not step.terminated[lane]
         self._past = self._inputs.forgotten(past, ended)
         shown = self._inputs.shown(self._observations, self._past)
-        return shown, step.reward.astype(np.float32), ended, infos
+        return shown, (self._reward_scale * step.reward).astype(np.float32), ended, infos
 
     def close(self) -> None:
         self._envs.close()

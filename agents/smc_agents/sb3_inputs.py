@@ -1,4 +1,4 @@
-"""What a Stable-Baselines3 policy is shown: the observation, maybe rescaled, maybe with its past."""
+"""What a Stable-Baselines3 policy is shown, and how its outputs are read."""
 
 from collections.abc import Sequence
 
@@ -20,9 +20,12 @@ class Inputs:
         action_space: spaces.Space,
         standardise: bool,
         history: Sequence[int],
+        action_rate: float | None,
     ) -> None:
-        self._observation_space, self._action_space = observation_space, action_space
-        self._standardise = standardise
+        if action_rate and not (history and isinstance(action_space, spaces.Box)):
+            raise ValueError("action_rate needs continuous actions, and a history that shows them")
+        self._observation_space, self.action_space = observation_space, action_space
+        self._standardise, self._action_rate = standardise, action_rate
         self._lags = np.array([whole_number("history", lag, 1) - 1 for lag in history], int)
         self._is_plain = not standardise and not history
         self.space = observation_space
@@ -41,13 +44,21 @@ class Inputs:
         past = self._blank(len(present)) if past is None else past
         return np.hstack([present, past[:, self._lags].reshape(len(present), -1)])
 
+    def sent(self, outputs: Batch, past: np.ndarray | None) -> Batch:
+        """The actions that the policy's outputs stand for."""
+        space = self.action_space
+        if not (self._action_rate and isinstance(space, spaces.Box)):
+            return outputs
+        last = 0 if past is None else past[:, 0, -space.low.size :].reshape(outputs.shape)
+        return np.clip(last + self._action_rate * outputs, space.low, space.high)
+
     def remembered(
         self, past: np.ndarray | None, observations: Batch, actions: Batch
     ) -> np.ndarray | None:
         """The past, `[lane, steps back, value]`, one step later."""
         if not len(self._lags):
             return None
-        step = np.hstack([self._present(observations), _flat(self._action_space, actions)])
+        step = np.hstack([self._present(observations), _flat(self.action_space, actions)])
         past = self._blank(len(step)) if past is None else past
         return np.concatenate([step[:, None], past[:, :-1]], axis=1)
 

@@ -4,7 +4,9 @@ from abc import abstractmethod
 from functools import cached_property
 
 import numpy as np
+from gymnasium import spaces
 
+from smc_agents.batches import GOAL
 from smc_agents.learner import StreamLearner
 from smc_agents.sensor import Sensor
 from smc_agents.transitions import Transitions
@@ -23,6 +25,11 @@ class SensorimotorLearner(StreamLearner):
     def sensor(self) -> Sensor:
         self.require_spaces()
         return Sensor(self.observation_space, self.action_space)
+
+    def check_spaces(self, observation_space: spaces.Space, action_space: spaces.Space) -> None:
+        Sensor(observation_space, action_space)
+        if not isinstance(observation_space, spaces.Dict) or GOAL not in observation_space.spaces:
+            raise ValueError("acts only to reach a goal, and the observation has no 'goal'")
 
     def observe(self, transitions: Transitions) -> None:
         sensor = self.sensor

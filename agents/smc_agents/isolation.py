@@ -1,0 +1,26 @@
+"""Runs other people's training code repeatably, and leaves the caller's process as it was."""
+
+import random
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+
+@contextmanager
+def isolated(seed: int) -> Iterator[None]:
+    """Seeds the global generators, and keeps to one thread, since results depend on their number."""
+    with ExitStack() as undo:
+        undo.callback(random.setstate, random.getstate())
+        undo.callback(np.random.set_state, np.random.get_state())  # noqa: NPY002
+        random.seed(seed)
+        np.random.seed(seed % 2**32)  # noqa: NPY002
+        if torch := sys.modules.get("torch"):
+            undo.callback(torch.set_num_threads, torch.get_num_threads())
+            undo.callback(torch.set_rng_state, torch.get_rng_state())
+            torch.set_num_threads(1)
+            torch.manual_seed(seed)
+        undo.enter_context(threadpool_limits(1))
+        yield

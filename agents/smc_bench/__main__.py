@@ -1,0 +1,3 @@
+from smc_bench.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,96 @@
+"""Digests of all that a run's result depends on, so that a record is reused only for that run."""
+
+import ast
+import hashlib
+import inspect
+import platform
+import uuid
+from functools import cache, partial
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import joblib
+
+import smc_agents
+import smc_envs
+
+_LIBRARIES = (
+    "smc-envs gymnasium numpy numba scipy scikit-learn pymunk cma "
+    "stable-baselines3 sb3-contrib torch"
+).split()
+_HARNESS = ["episodes.py", "runs.py", "structure.py", "tasks.py"]
+_OWN_PACKAGES = ("smc_agents", "smc_envs", "smc_bench")
+
+
+def digest(parts: list[Any]) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()
+
+
+@cache
+def versions() -> dict[str, str]:
+    installed = {"python": platform.python_version()}
+    for library in _LIBRARIES:
+        for distribution in metadata.distributions(name=library):
+            installed.setdefault(library, distribution.version)
+    return installed
+
+
+@cache
+def product_digest() -> str:
+    """The version number alone would miss changes between releases."""
+    files = [Path(__file__).with_name(name) for name in _HARNESS]
+    for package in (smc_envs, smc_agents):
+        files += sorted(Path(inspect.getfile(package)).parent.rglob("*.py"))
+    return digest([versions(), [file.read_bytes() for file in files]])
+
+
+def object_digest(thing: Any) -> str:
+    """Of its class's code and its attributes. What cannot be hashed never matches anything."""
+    try:
+        state = joblib.hash(getattr(thing, "__dict__", thing))
+    except Exception:
+        return uuid.uuid4().hex
+    return digest([state, type(thing).__qualname__, *map(source_digest, type(thing).__mro__)])
+
+
+def env_digest(env: Any) -> str:
+    """Of the code behind a made env and its wrappers."""
+    layers = [env]
+    while hasattr(layers[-1], "env"):
+        layers.append(layers[-1].env)
+    return digest([source_digest(type(layer)) for layer in layers])
+
+
+def source_digest(code: Any) -> str:
+    """Of the file that defines a class or function, and of the files beside it that it imports."""
+    if isinstance(code, partial):
+        return source_digest(code.func)
+    package = getattr(code, "__module__", "").partition(".")[0]
+    if package in ("builtins", *_OWN_PACKAGES):
+        return package
+    try:
+        path = Path(inspect.getfile(code))
+        return digest([file.read_bytes() for file in sorted(_with_local_imports(path, set()))])
+    except (TypeError, OSError, SyntaxError, ValueError):  # as in a notebook
+        return uuid.uuid4().hex
+
+
+def _with_local_imports(path: Path, found: set[Path], root: Path | None = None) -> set[Path]:
+    found.add(path)
+    root = root or path.parent
+    for node in ast.walk(ast.parse(path.read_bytes())):
+        if isinstance(node, ast.Import):
+            base, names = root, [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            base = path.parents[node.level - 1] if node.level else root
+            module = node.module or ""
+            names = [module, *(f"{module}.{alias.name}" for alias in node.names)]
+        else:
+            continue
+        for name in names:
+            stem = base.joinpath(*name.split("."))
+            for file in (stem.with_name(f"{stem.name}.py"), stem / "__init__.py"):
+                if file not in found and file.is_file():
+                    _with_local_imports(file, found, root)
+    return found

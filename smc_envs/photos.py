@@ -11,12 +11,12 @@ MAX_PIXELS = 160_000_000
 
 _FORMATS = ["PNG", "JPEG", "TIFF", "BMP", "GIF", "WEBP", "PPM"]
 _FORMAT_NAMES = "PNG, JPEG, TIFF, BMP, GIF, WebP or PGM"
-_SUFFIXES = set(".png .jpg .jpeg .jpe .jfif .tif .tiff .bmp .gif .webp .pgm .ppm .pbm .pnm".split())
+_SUFFIXES = ".png .jpg .jpeg .jpe .jfif .tif .tiff .bmp .gif .webp .pgm .ppm .pbm .pnm".split()
 # Photos too, so passing over them in silence would shrink the user's data set.
-_UNSUPPORTED_SUFFIXES = set(
+_UNSUPPORTED_SUFFIXES = (
     ".heic .heif .avif .jxl .jp2 .psd .exr .hdr .tga "
-    ".raw .dng .cr2 .cr3 .nef .arw .orf .raf .rw2 .pef .srw".split()
-)
+    ".raw .dng .cr2 .cr3 .nef .arw .orf .raf .rw2 .pef .srw"
+).split()
 
 
 def find_photos(path: Path) -> list[Path]:

@@ -15,9 +15,8 @@ from smc_envs.checks import one_of
 from smc_envs.photos import find_photos, read_grey
 
 _PHOTOS = {
-    "train": ["astronaut.png", "camera.png", "rocket.jpg", "grass.png", "brick.png", "coins.png"]
-    + ["flower.jpg"],
-    "test": ["chelsea.png", "coffee.png", "gravel.png", "china.jpg"],
+    "train": "astronaut.png camera.png rocket.jpg grass.png brick.png coins.png flower.jpg".split(),
+    "test": "chelsea.png coffee.png gravel.png china.jpg".split(),
 }
 _SCIKIT_LEARN_PHOTOS = {"flower.jpg", "china.jpg"}
 _NOISE_SCENES, _NOISE_SIDE = 100, 1024

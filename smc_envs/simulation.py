@@ -35,11 +35,9 @@ class Simulation(ABC):
     observation_space: spaces.Space
     layout: dict[str, slice] | None = None  # where each key of a `Dict` lies in a reading
 
+    @abstractmethod
     def settings(self, options: Mapping[str, Any]) -> dict[str, np.ndarray]:
         """Check reset options, and give each a value per lane. Changes nothing."""
-        if options:
-            raise ValueError(f"this env takes no reset options; got {', '.join(map(str, options))}")
-        return {}
 
     @abstractmethod
     def reset(self, mask: np.ndarray, **settings: np.ndarray) -> None:

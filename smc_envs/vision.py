@@ -1,15 +1,19 @@
 """What the retina and the camera share: sensels at a pose on a scene, and a goal seen elsewhere."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 from gymnasium import spaces
 
 from smc_envs.chance import Purpose, draw, draw_below, gaussian_pair
-from smc_envs.checks import real_number, whole_number
+from smc_envs.checks import known_names, real_number, whole_number
 from smc_envs.kernels import kernel
 from smc_envs.scenes import Scenes
 from smc_envs.simulation import EPISODE_FIELDS, Lane, Simulation, begin_episode
 
 EXPLORE_STEPS = 10_000
+ANY_POSE = np.empty((0, 4), np.int64)
 
 # A pose is the view's top left corner on the scene, and its quarter turns clockwise from north.
 _POSE_FIELDS = ["scene", "row", "column", "heading", "goal_row", "goal_column", "goal_heading"]
@@ -27,6 +31,8 @@ class VisualSimulation(Simulation):
 
     A field named `goal` must come last. It is read at the goal's pose.
     """
+
+    headings = 1
 
     def __init__(
         self,
@@ -51,11 +57,32 @@ class VisualSimulation(Simulation):
 
         # One table lookup per sensel then covers resolution, heading and scrambling alike.
         rows, columns = np.concatenate(list(fields.values())).T
-        rows, columns = np.stack([turned(rows, columns, view, turns) for turns in range(4)], 1)
+        rows, columns = np.stack(
+            [turned(rows, columns, view, turns) for turns in range(self.headings)], 1
+        )
         strides, stride_index = np.unique(scenes.strides, return_inverse=True)
         self._offsets = (strides[:, None, None] * rows + columns).astype(np.uint32, order="C")
         table = np.column_stack([scenes.shapes, scenes.starts, scenes.strides, stride_index])
         self.scene_table = np.ascontiguousarray(table).view(_SCENE)[:, 0]
+
+    def settings(self, options: Mapping[str, Any]) -> dict[str, np.ndarray]:
+        known_names("reset option", options, ["pose"])
+        if not options:
+            return {}
+        poses = np.asarray(options["pose"])
+        if poses.dtype.kind in "iu" and poses.shape in [(4,), (len(self.lanes), 4)]:
+            poses = np.broadcast_to(poses, (len(self.lanes), 4)).astype(np.int64, order="C")
+            scenes = poses[:, 0].clip(0, len(self.scenes) - 1)
+            sizes = np.insert(
+                self.scenes.shapes[scenes], [0, 2], [len(self.scenes), self.headings], 1
+            )
+            if ((poses >= 0) & (poses < sizes)).all():
+                return {"poses": poses}
+        raise ValueError(
+            "pose must be the integers (scene, row, column, heading), or a row of them per lane, "
+            f"on one of {len(self.scenes)} scenes and with a heading below {self.headings}; "
+            f"got {options['pose']!r}"
+        )
 
     def sense(self) -> np.ndarray:
         pixels, levels = self.scenes.pixels, self._levels
@@ -110,16 +137,22 @@ def turned(
 
 
 @kernel
-def begin_visual_episode(lane: Lane, scenes: np.ndarray) -> None:
+def begin_visual_episode(
+    lane: Lane, index: int, scenes: np.ndarray, headings: int, poses: np.ndarray
+) -> None:
     begin_episode(lane)
-    lane.scene = draw_below(lane.key, 0, Purpose.SCENE, len(scenes))
-    draw_position(lane, scenes[lane.scene])
+    if len(poses):
+        lane.scene, lane.row, lane.column, lane.heading = poses[index]
+    else:
+        lane.scene = draw_below(lane.key, 0, Purpose.SCENE, len(scenes))
+        draw_pose(lane, scenes[lane.scene], headings)
 
 
 @kernel
-def draw_position(lane: Lane, scene: Lane) -> None:
+def draw_pose(lane: Lane, scene: Lane, headings: int) -> None:
     lane.row = draw_below(lane.key, lane.steps, Purpose.ROW, scene.height)
     lane.column = draw_below(lane.key, lane.steps, Purpose.COLUMN, scene.width)
+    lane.heading = draw_below(lane.key, lane.steps, Purpose.HEADING, headings)
 
 
 @kernel

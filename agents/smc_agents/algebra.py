@@ -13,7 +13,7 @@ Path = tuple[int, ...]
 
 
 class ActionAlgebra:
-    """Paths are tuples of actions in the order that they run. `None` means none within the graph."""
+    """Paths are tuples of actions in running order. `None` means none within the graph."""
 
     def __init__(self, graph: nx.MultiDiGraph) -> None:
         self.graph = graph
@@ -90,11 +90,11 @@ class ActionAlgebra:
         from those that conserve the fewest sensels, as composite ones do.
         """
 
-        def conserved(action: int) -> int:
-            return int((self.graph.nodes[self.node([action])]["successors"] >= 0).sum())
+        def worth(action: int) -> tuple[int, int]:
+            return (self.graph.nodes[self.node([action])]["successors"] >= 0).sum(), -action
 
         kept = list(self.actions)
-        for action in [*drop_first, *sorted(reversed(self.actions), key=conserved)]:
+        for action in [*drop_first, *sorted(self.actions, key=worth)]:
             rest = [other for other in kept if other != action]
             if self.plan(_ORIGIN, self.node([action]), rest) is not None:
                 kept = rest

@@ -62,7 +62,7 @@ def conserving(successors: np.ndarray) -> list[int]:
 
 
 def chart(successors: np.ndarray, depth: int, max_nodes: int, min_known: int) -> Atlas:
-    """Breadth-first products of the actions' maps. Those with too few known sensels are left out."""
+    """Breadth-first products of the actions' maps, but for those with too few known sensels."""
     count, sensels = successors.shape
     then = np.column_stack([successors, np.full(count, -1)]).astype(np.int32)  # -1 stays -1
     maps = np.empty((max_nodes, sensels), np.int32)
@@ -122,5 +122,5 @@ def _require_decided(atlas: Atlas, successors: np.ndarray, depth: int) -> None:
         differs = (expected != found) & (expected >= 0) & (found >= 0)
         if differs.any() or len(np.unique(moved[known])) < known.sum():
             raise UndecidableError(
-                f"at depth {depth}, paths overlap too little to tell which of them meet; lower depth"
+                f"at depth {depth}, paths overlap too little to tell which meet; lower depth"
             )

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 @contextmanager
 def isolated(seed: int) -> Iterator[None]:
-    """Seeds the global generators, and keeps to one thread, since results depend on their number."""
+    """Seeds the global generators, and keeps to one thread, since more would change results."""
     with ExitStack() as undo:
         undo.callback(random.setstate, random.getstate())
         undo.callback(np.random.set_state, np.random.get_state())  # noqa: NPY002

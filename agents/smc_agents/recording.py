@@ -60,7 +60,7 @@ class Recording:
         rewards: ArrayLike | None = None,
         action_space: spaces.Space | None = None,
     ) -> "Recording":
-        """As `Transitions.from_log`. By default, actions are whole numbers from lowest to highest."""
+        """As `Transitions.from_log`. By default, actions are a range of whole numbers."""
         log = Transitions.from_log(observations, actions, episodes, rewards)
         if not len(log):
             raise ValueError("the log has no two consecutive rows in one episode")
@@ -99,7 +99,7 @@ class Recording:
     @staticmethod
     def load(path: str | os.PathLike[str]) -> "Recording":
         saved = read_archive(path, "recording")
-        return Recording(**saved | {"transitions": Transitions(**saved["transitions"])})
+        return Recording(transitions=Transitions(**saved.pop("transitions")), **saved)
 
     def to_minari(self, dataset_id: str, **metadata: Any) -> Any:
         """Write a local Minari dataset, and return it. `metadata` goes to Minari."""

@@ -1,7 +1,7 @@
 """Two ways to search genomes in 0..1. Both are asked for a population, then told its fitness."""
 
 import warnings
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -65,6 +65,7 @@ class CMAES:
 
     def __init__(self, genes: int, population: int, rng: np.random.Generator) -> None:
         self._genes, self._population, self._rng = genes, population, rng
+        self._strategy: Any
         self._start()
 
     def ask(self) -> np.ndarray:

@@ -40,7 +40,7 @@ class Sensor:
         is_dict = isinstance(observations, Mapping)
         fields = [observations[key] for key in self.keys] if is_dict else [observations]
         flat = [np.reshape(field, (-1, n)) for field, n in zip(fields, self.sizes, strict=True)]
-        return _finite(np.concatenate(flat, axis=1, dtype=self.dtype))
+        return _finite(np.ascontiguousarray(np.concatenate(flat, axis=1, dtype=self.dtype)))
 
     def read_transitions(self, batch: Transitions) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Checked readings before, actions counted from 0, and readings after."""
@@ -54,7 +54,9 @@ class Sensor:
     def read_actions(self, actions: Batch, count: int) -> np.ndarray:
         """One action or `count` of them, as `[count]` counted from 0."""
         given = np.broadcast_to(actions, count)
-        known = np.isin(given, range(self.first_action, self.first_action + self.actions))
+        known = (given >= self.first_action) & (given < self.first_action + self.actions)
+        if given.dtype.kind == "f":  # as a log read from text has them
+            known &= given == given.round()
         if not known.all():
             raise ValueError(f"actions must be in {self._action_space}; got {given[~known][0]}")
         return given.astype(np.int64) - self.first_action
@@ -83,15 +85,19 @@ def side_by_side(sizes: list[int]) -> list[slice]:
     return [slice(stop - size, stop) for size, stop in zip(sizes, stops, strict=True)]
 
 
-def table(shape: tuple[int, ...], dtype: type, fill: float = 0) -> np.ndarray:
-    """A learner's main array. It grows with the square of the sensor, so there is a limit."""
+def table(shape: tuple[int, ...], dtype: type) -> np.ndarray:
+    require_room(shape, dtype)
+    return np.zeros(shape, dtype)
+
+
+def require_room(shape: tuple[int, ...], dtype: type) -> None:
+    """A learner's main array grows with the square of the sensor, so there is a limit."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     if size > MAX_TABLE_BYTES:
         raise ValueError(
             f"this sensor needs a table of {size / 2**30:.1f} GiB, and the limit is "
             f"{MAX_TABLE_BYTES // 2**30} GiB; use fewer sensels or actions"
         )
-    return np.full(shape, fill, dtype) if fill else np.zeros(shape, dtype)
 
 
 def _finite(readings: np.ndarray) -> np.ndarray:

@@ -5,11 +5,14 @@ from functools import cached_property
 
 import numpy as np
 from gymnasium import spaces
+from threadpoolctl import ThreadpoolController
 
 from smc_agents.batches import GOAL
 from smc_agents.learner import StreamLearner
 from smc_agents.sensor import Sensor
 from smc_agents.transitions import Transitions
+
+_BLAS = ThreadpoolController().select(user_api="blas")
 
 
 class SensorimotorLearner(StreamLearner):
@@ -33,7 +36,9 @@ class SensorimotorLearner(StreamLearner):
 
     def observe(self, transitions: Transitions) -> None:
         sensor = self.sensor
-        self.update(*sensor.read_transitions(transitions))
+        readings = sensor.read_transitions(transitions)
+        with _BLAS.limit(limits=1):  # on matrices this small, more threads only wait
+            self.update(*readings)
         self.drop_caches()
         self.sensor = sensor
 

@@ -40,7 +40,7 @@ class SoftPermutationLearner(SuccessorModel):
         return clear | (unbeaten & (self._costs <= max(levels, default=np.inf) * self._leeway))
 
     def probabilities(self) -> np.ndarray:
-        """`[action, before, after]`: each row's chances, under Laplace errors; 0 with no successor."""
+        """`[action, before, after]`: chances under Laplace errors. A row sums to 1, or is empty."""
         costs = np.where(self.matrices, self._costs, np.inf)
         best = np.minimum(costs.min(axis=2, keepdims=True), self._costs.max())
         weights = self.matrices * (best / costs) ** self._samples[:, None, None]

@@ -48,7 +48,7 @@ class Transitions:
         count = batch_size(observations)
         actions = np.asarray(actions)
         rewards = np.zeros(count) if rewards is None else np.asarray(rewards, float)
-        labels = np.zeros(count) if episodes is None else np.asarray(episodes)
+        labels: np.ndarray = np.zeros(count) if episodes is None else np.asarray(episodes)
         if any(len(array) != count for array in [*arrays_in(observations), labels]):
             raise ValueError(f"every observation key, and episodes, must have {count} rows")
         if {len(actions), len(rewards)} - {count, count - 1}:

@@ -212,7 +212,21 @@ def _cluster(inputs: np.ndarray, count: int, seed: int) -> np.ndarray:
 
 
 def _nearest(inputs: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    return (inputs @ centres.T - (centres**2).sum(axis=1) / 2).argmax(axis=1)
+    return _winners(centres @ inputs.T, centres)
+
+
+@kernel
+def _winners(products: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """`products` is `[state, row]`, so that the comparisons run along rows as SIMD."""
+    best = np.full(products.shape[1], -np.inf, products.dtype)
+    winners = np.zeros(products.shape[1], np.int32)
+    for state in range(len(centres)):
+        half_norm = (centres[state] * centres[state]).sum() * np.float32(0.5)
+        for row in range(len(best)):
+            closeness = products[state, row] - half_norm
+            winners[row] = state if closeness > best[row] else winners[row]
+            best[row] = max(best[row], closeness)
+    return winners
 
 
 @kernel

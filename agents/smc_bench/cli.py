@@ -62,17 +62,17 @@ def _summarise(results: Any, folder: Path) -> int:
 def _reproduce(options: argparse.Namespace) -> None:
     from smc_bench.reproduction import reproduce
 
-    reports = reproduce(
+    claims = reproduce(
         options.paper,
         options.out,
         quick=options.quick,
         scenes=options.scenes,
         evolve=options.evolve,
     )
-    for path, claims in reports.items():
-        for claim in claims:
-            print(f"{'holds' if claim.holds else 'FAILS':6}{claim.claim}: {claim.ours}")
-        print(f"Report: {path.absolute()}")
+    for claim in claims.itertuples():
+        verdict = "holds" if claim.holds else "FAILS"
+        print(f"{verdict}  {claim.source}: {claim.claim}\n       {claim.ours}")
+    print(f"Report: {options.out.absolute() / 'report.html'}")
 
 
 def _train(options: argparse.Namespace) -> None:

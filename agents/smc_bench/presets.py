@@ -13,10 +13,12 @@ from smc_bench.tasks import ARM, CEILING, PAPER_SURFACES, RETINA, Task
 
 REFERENCES = ("random", "oracle")
 
+# With jitter, these cover the distances between the paper's two.
+_BETWEEN = [(0.47, 11.0), (0.49, -4.0), (0.51, 4.0), (0.53, -11.0)]
 _CTRNN_ON_ARM: dict[str, dict[str, Any]] = {
     "ga": {"trials": PAPER_SURFACES},
     "cma": {
-        "trials": PAPER_SURFACES,
+        "trials": PAPER_SURFACES + [{"distance": d, "tilt": tilt} for d, tilt in _BETWEEN],
         "jitter": {"distance": 0.01, "tilt": 2.0},
         "warm_up": {"reward": "shaped"},
         "mean_weight": 0.7,

@@ -26,7 +26,7 @@ PAPER_SURFACES = [
 ]
 
 # Above every seed that a World hands out, and far enough apart for any number of episodes.
-_FIRST_TEST_SEED, _TEST_SEED_GAP = 2**63, 2**32
+_FIRST_TEST_SEED, _TEST_SEED_GAP = 2**62 + 2**40, 2**32
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Where runs execute: here, in local processes, or on a Dask cluster. Each yields as runs finish."""
+"""Where runs execute: here, in local processes, or on a Dask cluster."""
 
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor

@@ -18,10 +18,11 @@ def draw(arm: Arm, index: int, reading: np.ndarray) -> np.ndarray:
     lane = arm.lanes[index]
     blind = lane["steps"] >= lane["blackout_step"]
     panels = {"senses": _gauges(reading, blind), "goal": _phases(lane["steps"])}
-    return frame(_world(lane, *arm.angles[index], blind), panels)
+    return frame(_world(lane, arm.angles[index], blind), panels)
 
 
-def _world(lane: np.void, shoulder: float, elbow: float, blind: bool) -> Image.Image:
+def _world(lane: np.void, angles: np.ndarray, blind: bool) -> Image.Image:
+    shoulder, elbow = angles
     image = Image.new("RGB", (WORLD_SIDE * _OVERSAMPLING,) * 2, _FLOOR)
     pen = ImageDraw.Draw(image)
 

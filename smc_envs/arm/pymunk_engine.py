@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pymunk
 from llvmlite.binding import add_symbol
-from numba.types import ExternalFunction, float64, uintp, void
+from numba.core.types import ExternalFunction, float64, uintp, void
 from pymunk._chipmunk_cffi import ffi, lib
 
 from smc_envs.arm import body

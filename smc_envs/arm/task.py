@@ -23,7 +23,7 @@ MIN_SUBSTEPS, MAX_SUBSTEPS = 5, 1000
 # In units of 120°. The joints have no stops, and resonant targets swing the elbow to 3.3.
 JOINT_BOUND = 4.0
 
-_ENGINES = {"pymunk": PymunkEngine, "fast": FastEngine}
+_ENGINES: dict[str, type[PymunkEngine | FastEngine]] = {"pymunk": PymunkEngine, "fast": FastEngine}
 
 
 def _blackout_step(seconds: float | None) -> float:

@@ -26,7 +26,7 @@ class HolonomicCeilingCamEnv(SingleEnv):
 
     ## Keywords
     `task`, `scenes`, `split`, `scramble`, `sensor_noise`, `episode_steps`, `camera_size`,
-    `actions`, `slip`.
+    `actions`, `slip`. Reset option: `pose`.
     """
 
     parts = Parts(Ceiling, CeilingTruth, draw)

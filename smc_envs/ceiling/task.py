@@ -20,9 +20,10 @@ from smc_envs.kernels import kernel
 from smc_envs.scenes import load_scenes
 from smc_envs.simulation import Lane
 from smc_envs.vision import (
+    ANY_POSE,
     VisualSimulation,
     begin_visual_episode,
-    draw_position,
+    draw_pose,
     episode_length,
     set_goal,
     shifted,
@@ -31,11 +32,14 @@ from smc_envs.vision import (
 HOMING_STEPS = 30
 GOAL_RANGE = 4
 MAX_CAMERA_SIZE = 256
+_HEADINGS = 4
 _DOWN, _RIGHT, _TURNS, _JUMP = range(4)  # columns of `moves`
 _PATH_LENGTH = 3  # the last column of `goals`
 
 
 class Ceiling(VisualSimulation):
+    headings = _HEADINGS
+
     def __init__(
         self,
         num_envs: int,
@@ -72,7 +76,7 @@ class Ceiling(VisualSimulation):
         super().__init__(num_envs, loaded, view, fields, sensor_noise)
 
     def reset(self, mask: np.ndarray, **settings: np.ndarray) -> None:
-        _reset(self.lanes, mask, self.scene_table, self.goals)
+        _reset(self.lanes, mask, self.scene_table, self.goals, settings.get("poses", ANY_POSE))
 
     def step(self, actions: np.ndarray) -> None:
         _step(
@@ -102,11 +106,12 @@ def _possible_goals(moves: tuple[Move, ...]) -> np.ndarray:
 
 
 @kernel
-def _reset(lanes: np.ndarray, mask: np.ndarray, scenes: np.ndarray, goals: np.ndarray) -> None:
+def _reset(
+    lanes: np.ndarray, mask: np.ndarray, scenes: np.ndarray, goals: np.ndarray, poses: np.ndarray
+) -> None:
     for index, lane in enumerate(lanes):
         if mask[index]:
-            begin_visual_episode(lane, scenes)
-            lane.heading = draw_below(lane.key, 0, Purpose.HEADING, 4)
+            begin_visual_episode(lane, index, scenes, _HEADINGS, poses)
             if len(goals):
                 goal = draw_below(lane.key, 0, Purpose.GOAL, len(goals))
                 row, column, heading = _pose_after(lane, scenes[lane.scene], goals, goal)
@@ -129,8 +134,7 @@ def _step(
         if slip and draw_fraction(lane.key, lane.steps, Purpose.SLIP) < slip:
             action = draw_below(lane.key, lane.steps, Purpose.SLIPPED_ACTION, len(moves))
         if moves[action, _JUMP]:
-            draw_position(lane, scene)
-            lane.heading = draw_below(lane.key, lane.steps, Purpose.HEADING, 4)
+            draw_pose(lane, scene, _HEADINGS)
         else:
             lane.row, lane.column, lane.heading = _pose_after(lane, scene, moves, action)
 

@@ -59,7 +59,7 @@ class CeilingTruth(VisualTruth):
         shapes = self.scenes.shapes[poses[:, 0]]
         shifts = (goals[:, 1:3] - poses[:, 1:3] + shapes // 2) % shapes - shapes // 2
         return [
-            Move(*facing(-pose[3] % 4, *shift), (goal[3] - pose[3]) % 4)
+            then(Move(turns=-pose[3] % 4), Move(shift[0], shift[1], goal[3]))
             for pose, goal, shift in zip(
                 poses.tolist(), goals.tolist(), shifts.tolist(), strict=True
             )

@@ -25,6 +25,7 @@ class SaccadingRetinaEnv(SingleEnv):
 
     ## Keywords
     `task`, `scenes`, `split`, `scramble`, `sensor_noise`, `episode_steps`, `rings`.
+    Reset option: `pose`.
     """
 
     parts = Parts(Retina, RetinaTruth, draw)

@@ -12,6 +12,7 @@ from smc_envs.retina.body import FIELD_SIDE, MAX_RINGS, field_cells, field_sense
 from smc_envs.scenes import load_scenes
 from smc_envs.simulation import Lane
 from smc_envs.vision import (
+    ANY_POSE,
     VisualSimulation,
     begin_visual_episode,
     episode_length,
@@ -55,7 +56,7 @@ class Retina(VisualSimulation):
         super().__init__(num_envs, load_scenes(scenes, split, view), view, fields, sensor_noise)
 
     def reset(self, mask: np.ndarray, **settings: np.ndarray) -> None:
-        _reset(self.lanes, mask, self.scene_table, self.saccades)
+        _reset(self.lanes, mask, self.scene_table, self.saccades, settings.get("poses", ANY_POSE))
 
     def step(self, actions: np.ndarray) -> None:
         _step(
@@ -70,10 +71,12 @@ class Retina(VisualSimulation):
 
 
 @kernel
-def _reset(lanes: np.ndarray, mask: np.ndarray, scenes: np.ndarray, saccades: np.ndarray) -> None:
+def _reset(
+    lanes: np.ndarray, mask: np.ndarray, scenes: np.ndarray, saccades: np.ndarray, poses: np.ndarray
+) -> None:
     for index, lane in enumerate(lanes):
         if mask[index]:
-            begin_visual_episode(lane, scenes)
+            begin_visual_episode(lane, index, scenes, 1, poses)
             _draw_goal(lane, scenes[lane.scene], saccades)
 
 

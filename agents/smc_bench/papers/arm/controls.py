@@ -1,0 +1,119 @@
+"""Policies that show what a fitness on the arm is worth: no memory, no senses, or mere shaking."""
+
+from collections.abc import Callable
+from contextlib import closing
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from scipy.interpolate import CubicSpline
+from threadpoolctl import threadpool_limits
+from tqdm import trange
+
+from smc_agents.searches import CMAES
+from smc_bench.episodes import Oracle
+from smc_bench.tasks import ARM, PAPER_SURFACES, surface_options
+from smc_envs.arm.body import JOINT_RANGE
+from smc_envs.arm.trial import BLACKOUT_START, TRIAL_STEPS
+from smc_envs.arm.truth import joint_angles
+
+_KNOTS, _HIDDEN, _POPULATION = 9, 8, 48
+_REFLEX_STEP = 0.1  # how far from the joints a memoryless network can set its targets
+
+Rule = Callable[[int, np.ndarray], np.ndarray]  # step, observations -> actions
+
+
+class Scripted:
+    """A rule, behind the `predict` of a learner. Its state is the step."""
+
+    def __init__(self, rule: Rule) -> None:
+        self._rule = rule
+
+    def predict(self, observations: np.ndarray, state: int | None, **_: Any) -> tuple[Any, int]:
+        return self._rule(state or 0, observations), (state or 0) + 1
+
+
+class FrozenOracle(Oracle):
+    """Perfect until blackout, then still: the most that needs no memory of the surface."""
+
+    def actions(self, envs: Any) -> np.ndarray:
+        if envs.simulation.lanes["steps"][0] < BLACKOUT_START:
+            self._held = super().actions(envs)
+        return self._held
+
+
+class Shaker(Oracle):
+    """Knows the surface, but only shakes along it: `forth` steps of 4 mm, then `back` to return."""
+
+    def __init__(self, forth: int, back: int) -> None:
+        self._period, self._forth, self._stroke = forth + back, forth, 0.004 * forth
+
+    def actions(self, envs: Any) -> np.ndarray:
+        phase = (envs.simulation.lanes["steps"] + 1) % self._period
+        along = np.interp(phase, [0, self._forth, self._period], [0, self._stroke, 0])
+        distance, tilt = envs.truth.surfaces.T
+        out = distance * np.cos(np.radians(tilt)) - 0.002
+        bearing = np.radians(tilt) + np.arctan2(along, out)
+        return joint_angles(np.hypot(out, along), bearing) / JOINT_RANGE
+
+
+def still() -> Scripted:
+    return Scripted(lambda step, observations: np.zeros((len(observations), 2)))
+
+
+def best_open_loop(generations: int) -> Scripted:
+    return _evolved("Open loop", _open_loop, 2 * _KNOTS, generations)
+
+
+def best_memoryless(generations: int) -> Scripted:
+    return _evolved("Memoryless", _memoryless, 4 * _HIDDEN + 2 * (_HIDDEN + 1), generations)
+
+
+def _open_loop(genomes: np.ndarray) -> Rule:
+    """A spline of targets in time. It senses nothing."""
+    knots = 4 * genomes.reshape(-1, _KNOTS, 2) - 2
+    paths = CubicSpline(np.linspace(0, TRIAL_STEPS, _KNOTS), knots, axis=1)(np.arange(TRIAL_STEPS))
+    return lambda step, seen: np.tile(paths[:, step], (len(seen) // len(genomes), 1))
+
+
+def _memoryless(genomes: np.ndarray) -> Rule:
+    """A feed-forward network, with as many hidden neurons as the paper's recurrent one."""
+    weights = 10 * (2 * genomes - 1)
+    first = weights[:, : 4 * _HIDDEN].reshape(-1, 4, _HIDDEN)
+    second = weights[:, 4 * _HIDDEN :].reshape(-1, _HIDDEN + 1, 2) / 10
+
+    def rule(step: int, observations: np.ndarray) -> np.ndarray:
+        seen = observations.reshape(-1, len(genomes), 3).swapaxes(0, 1)
+        hidden = np.tanh(seen @ first[:, :-1] + first[:, -1:])
+        push = _REFLEX_STEP * np.tanh(hidden @ second[:, :-1] + second[:, -1:])
+        return (seen[:, :, 1:] + push).swapaxes(0, 1).reshape(-1, 2)
+
+    return rule
+
+
+def _evolved(
+    name: str, decode: Callable[[np.ndarray], Rule], genes: int, generations: int
+) -> Scripted:
+    """CMA-ES as for the network: the shaped reward first, and the worst surface weighing more."""
+    search = CMAES(genes, _POPULATION, np.random.default_rng(0))
+    surfaces = {
+        key: each.repeat(_POPULATION) for key, each in surface_options(PAPER_SURFACES).items()
+    }
+    champion, record = search.best, -np.inf
+    envs = gym.make_vec(ARM, _POPULATION * len(PAPER_SURFACES), physics="fast")
+    with closing(envs), threadpool_limits(1):
+        for generation in trange(generations, desc=name, leave=False):
+            genomes, is_warm_up = search.ask(), generation < generations / 2
+            rule, returns = decode(genomes.clip(0, 1)), np.zeros(envs.num_envs)
+            seen, _ = envs.reset(
+                options=surfaces | {"reward": "shaped" if is_warm_up else "fitness"}
+            )
+            for step in range(TRIAL_STEPS):
+                seen, rewards, *_ = envs.step(rule(step, seen))
+                returns += rewards
+            by_surface = returns.reshape(-1, _POPULATION)
+            worst = by_surface.min(axis=0)
+            search.tell((by_surface.mean(axis=0) + worst) / 2)
+            if not is_warm_up and worst.max() > record:
+                champion, record = genomes[worst.argmax()], worst.max()
+    return Scripted(decode(champion.clip(0, 1)[None]))

@@ -1,0 +1,64 @@
+"""Random saccades on noise and on photos, and a control with the actions shuffled."""
+
+from contextlib import closing
+from dataclasses import replace
+from typing import Any
+
+import gymnasium as gym
+from tqdm import tqdm
+
+from smc_agents.visual_field import VisualFieldLearner
+from smc_agents.world import World
+from smc_bench.papers import Record, Scale
+from smc_bench.tasks import RETINA, VisualTask
+
+SACCADES, QUICK_SACCADES = 1_000_000, 50_000
+FOVEA = 4
+_CONTROL_SHARE = 5
+
+
+def run(scale: Scale) -> Record:
+    saccades = QUICK_SACCADES if scale.quick else SACCADES
+    env: Any = gym.make(RETINA, scenes=scale.scenes, render_mode="rgb_array")
+    with closing(env):
+        env.reset(seed=max(range(20), key=lambda seed: env.reset(seed=seed)[0]["goal"].std()))
+        truth = env.unwrapped.truth
+        record = {
+            "saccades": saccades,
+            "coupled": truth.coupled,
+            "sensels": list(truth.sensels.values()),
+            "scene_count": len(truth.scenes),
+            "scenes_digest": truth.scenes.digest,
+            "frame": env.render(),
+        }
+    parts = {
+        "photos": lambda: _results(learn(scale.scenes, saccades), scale.scenes),
+        "noise": lambda: _results(learn("noise", saccades), "noise"),
+        "control": lambda: _shuffled_control(scale.scenes, saccades // _CONTROL_SHARE),
+    }
+    return record | {name: part() for name, part in tqdm(parts.items(), "Retina", leave=False)}
+
+
+def learn(scenes: str, saccades: int) -> VisualFieldLearner:
+    return VisualFieldLearner().learn(World(RETINA, saccades, task="explore", scenes=scenes))
+
+
+def _results(learner: VisualFieldLearner, scenes: str) -> Record:
+    search = VisualTask("search", RETINA, {"scenes": scenes, "scramble": None}, {}, {})
+    states = range(len(learner.prototypes[FOVEA]))
+    return {
+        "prototypes": learner.prototypes,
+        "transitions": learner.transition_matrix(),
+        "entropy": learner.entropy(),
+        "found": learner.coupled(),
+        "similar": [learner.similar_states(FOVEA, state, 0.5) for state in states],
+        "hit_rate": search.score(learner)["score"],
+    }
+
+
+def _shuffled_control(scenes: str, saccades: int) -> Record:
+    world, learner = World(RETINA, saccades, task="explore", scenes=scenes), VisualFieldLearner()
+    learner.setup(world.observation_space, world.action_space, world.rng)
+    for batch in world.stream(num_envs=1000):
+        learner.observe(replace(batch, action=world.rng.permutation(batch.action)))
+    return {"entropy": learner.entropy()}

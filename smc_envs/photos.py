@@ -45,7 +45,9 @@ def read_grey(path: Path) -> np.ndarray:
     try:
         with (
             warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning),
-            Image.open(path, formats=_FORMATS) as image,
+            # Given a name, Pillow maps an uncompressed TIFF into memory and garbles a turned one.
+            path.open("rb") as file,
+            Image.open(file, formats=_FORMATS) as image,
         ):
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError

@@ -10,7 +10,7 @@ from smc_agents.batches import Batch
 from smc_agents.coupling import excess_evidence, find_coupled
 from smc_agents.gaussians import PatchModel, independence_tests, whitening
 from smc_agents.moments import Statistics, add_moments, empty_moments
-from smc_agents.sensorimotor import SensorimotorLearner
+from smc_agents.sensorimotor import Readings, SensorimotorLearner, merged
 
 _ROWS_PER_ACTION = 256  # held back until there are about so many, since big products are faster
 _RIDGE = 1e-6  # as a share of the sensels' variance
@@ -33,7 +33,7 @@ class FieldMapLearner(SensorimotorLearner):
         self, observation_space: spaces.Space, action_space: spaces.Space, rng: np.random.Generator
     ) -> None:
         self._moments = empty_moments(self.sensor)
-        self._held: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
+        self._held: list[Readings] = []
         self._held_rows = 0
 
     def update(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray) -> None:
@@ -82,11 +82,13 @@ class FieldMapLearner(SensorimotorLearner):
             scores.append(both.log_likelihood(np.hstack([now, goal])) - alone)
         return np.argmax(scores, axis=0) + self.sensor.first_action
 
+    def saved_state(self) -> dict[str, Any]:
+        self._release()
+        return super().saved_state()
+
     def _release(self) -> None:
-        if self._held:
-            add_moments(
-                self._moments, self.sensor, *map(np.concatenate, zip(*self._held, strict=True))
-            )
+        for batch in merged(self._held):
+            add_moments(self._moments, self.sensor, *batch)
         self._held, self._held_rows = [], 0
 
     @cached_property

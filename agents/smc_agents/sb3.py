@@ -33,10 +33,14 @@ with require_extra("rl"):
 class SB3Learner(Agent):
     """`kwargs` go to `algorithm`, and the trained algorithm is `model`.
 
-    Rollouts and replay buffers shrink to fit the budget. `standardise` gives each observation
-    zero mean and unit contrast. `history` adds past observations and actions: a number of recent
-    steps, or a list of how many steps back. With `action_rate`, the policy's continuous
-    output, times that rate, is added to the last action. `aids` are the env's training aids.
+    Rollouts and replay buffers shrink to fit the budget. The other keywords are off by default:
+
+    - `standardise` gives each observation zero mean and unit contrast.
+    - `history` adds past observations and actions: so many recent steps, or those so far back.
+    - `action_rate` makes the policy's continuous output, times this, a change to the last action.
+    - `bonus` weighs the values of a vector observation into the training reward, which
+      `reward_scale` then multiplies.
+    - `aids` are the env's training aids.
     """
 
     def __init__(
@@ -48,6 +52,7 @@ class SB3Learner(Agent):
         standardise: bool = False,
         history: int | Sequence[int] = 0,
         action_rate: float | None = None,
+        bonus: Sequence[float] = (),
         reward_scale: float = 1.0,
         aids: Mapping[str, Any] | None = None,
         **kwargs: Any,
@@ -57,7 +62,7 @@ class SB3Learner(Agent):
         self.algorithm, self.policy, self.kwargs = algorithm, policy, kwargs
         self.num_envs = whole_number("num_envs", num_envs, 1)
         self.standardise, self.aids = standardise, dict(aids or {})
-        self.action_rate, self.reward_scale = action_rate, reward_scale
+        self.action_rate, self.bonus, self.reward_scale = action_rate, list(bonus), reward_scale
         if not isinstance(history, Sequence):
             history = range(1, whole_number("history", history, 0) + 1)
         self.history = list(history)
@@ -70,7 +75,7 @@ class SB3Learner(Agent):
         envs = world.make_vec(lanes, AutoresetMode.DISABLED, **self.aids)
         settings = self._fitted_settings(budget, lanes)
         with closing(envs), isolated(int(world.rng.integers(2**31))):
-            bridge = Bridge(self._inputs, envs, self.reward_scale)
+            bridge = Bridge(self._inputs, envs, self.bonus, self.reward_scale)
             self.model = self._build(bridge, settings)
             self.model.action_space.seed(int(world.rng.integers(2**31)))
             rollout = lanes * (1 if self._is_off_policy else settings.get("n_steps", 1))

@@ -1,5 +1,6 @@
 """A batched Gymnasium env, as the `VecEnv` that Stable-Baselines3 demands."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -15,9 +16,13 @@ class Bridge(VecEnv):
     """`envs` must have autoreset disabled. Without them, it only tells a model its spaces."""
 
     def __init__(
-        self, inputs: Inputs, envs: VectorEnv | None = None, reward_scale: float = 1
+        self,
+        inputs: Inputs,
+        envs: VectorEnv | None = None,
+        bonus: Sequence[float] = (),
+        reward_scale: float = 1,
     ) -> None:
-        self._inputs, self._reward_scale = inputs, reward_scale
+        self._inputs, self._bonus, self._reward_scale = inputs, bonus, reward_scale
         self._envs: Any = envs
         self._past: np.ndarray | None = None
         super().__init__(1 if envs is None else envs.num_envs, inputs.space, inputs.action_space)
@@ -43,7 +48,8 @@ class Bridge(VecEnv):
                 infos[lane]["TimeLimit.truncated"] = not step.terminated[lane]
         self._past = self._inputs.forgotten(past, ended)
         shown = self._inputs.shown(self._observations, self._past)
-        return shown, (self._reward_scale * step.reward).astype(np.float32), ended, infos
+        rewards = step.reward + step.next_observation @ self._bonus if self._bonus else step.reward
+        return shown, (self._reward_scale * rewards).astype(np.float32), ended, infos
 
     def close(self) -> None:
         self._envs.close()

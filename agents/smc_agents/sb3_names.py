@@ -45,6 +45,8 @@ def from_names(value: Any) -> Any:
     if not isinstance(value, dict):
         return value
     if _CLASS in value:
+        if value[_CLASS] not in _classes():
+            raise ValueError(f"a saved learner cannot name the class {value[_CLASS]!r}")
         return _classes()[value[_CLASS]]
     if _SCHEDULE in value:
         return utils.LinearSchedule(*value[_SCHEDULE])

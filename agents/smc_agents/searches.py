@@ -66,6 +66,7 @@ class CMAES:
     def __init__(self, genes: int, population: int, rng: np.random.Generator) -> None:
         self._genes, self._population, self._rng = genes, population, rng
         self._strategy: Any
+        self.best = np.full(genes, 0.5)
         self._start()
 
     def ask(self) -> np.ndarray:
@@ -81,7 +82,6 @@ class CMAES:
             self._start()
 
     def _start(self) -> None:
-        self.best = np.full(self._genes, 0.5)
         options = {
             "popsize": self._population,
             "randn": lambda *shape: self._rng.standard_normal(shape),
@@ -89,4 +89,4 @@ class CMAES:
             "signals_filename": "",
             "verbose": -9,
         }
-        self._strategy = cma.CMAEvolutionStrategy(self.best, self.SIGMA, options)
+        self._strategy = cma.CMAEvolutionStrategy([0.5] * self._genes, self.SIGMA, options)

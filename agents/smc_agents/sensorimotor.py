@@ -14,6 +14,8 @@ from smc_agents.transitions import Transitions
 
 _BLAS = ThreadpoolController().select(user_api="blas")
 
+Readings = tuple[np.ndarray, np.ndarray, np.ndarray]  # before, actions, after
+
 
 class SensorimotorLearner(StreamLearner):
     """Learns how discrete actions change the sensels. It never sees a reward or learns from a goal.
@@ -45,3 +47,11 @@ class SensorimotorLearner(StreamLearner):
     @abstractmethod
     def update(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray) -> None:
         """Learn from readings `[row, sensel]` around actions `[row]`."""
+
+
+def merged(batches: list[Readings]) -> list[Readings]:
+    """The same rows, in one batch at most."""
+    if len(batches) < 2:
+        return batches
+    before, actions, after = map(np.concatenate, zip(*batches, strict=True))
+    return [(before, actions, after)]

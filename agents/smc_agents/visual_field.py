@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Mapping
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
@@ -16,9 +17,10 @@ from smc_agents.batches import Batch
 from smc_agents.coupling import find_coupled
 from smc_agents.kernels import kernel
 from smc_agents.sensor import side_by_side, table
-from smc_agents.sensorimotor import SensorimotorLearner
+from smc_agents.sensorimotor import Readings, SensorimotorLearner, merged
 
 FOVEAL_SENSELS, FOVEAL_STATES, PERIPHERAL_STATES = 100, 50, 20
+_ROUGH_ROWS_PER_STATE, _POLISH = 200, 25
 _CHUNK = 1024  # rows encoded at a time, so that their distances stay in the cache
 
 
@@ -48,7 +50,7 @@ class VisualFieldLearner(SensorimotorLearner):
         self._state_counts = self._count_states()
         self._empty_counts()  # refuses an oversized sensor before any step is spent
         self._kmeans_seed = int(rng.integers(2**31))
-        self._sample: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
+        self._sample: list[Readings] = []
         self._sampled = 0
         self._settled: tuple[list[np.ndarray], np.ndarray] | None = None
 
@@ -127,6 +129,10 @@ class VisualFieldLearner(SensorimotorLearner):
         chances = hits / np.maximum(outcomes.sum(axis=2), 1)
         return chances.argmax(axis=1) + self.sensor.first_action
 
+    def saved_state(self) -> dict[str, Any]:
+        self._sample = merged(self._sample)
+        return super().saved_state()
+
     @cached_property
     def _model(self) -> tuple[list[np.ndarray], np.ndarray]:
         """Prototypes, and counts `[action, state before, state after]`."""
@@ -167,15 +173,15 @@ class VisualFieldLearner(SensorimotorLearner):
     def _fit_sample(self) -> tuple[list[np.ndarray], np.ndarray]:
         if not self._sample:
             raise RuntimeError("this VisualFieldLearner has observed no transitions yet")
-        prototypes = [
-            _cluster(np.concatenate([batch[0][:, at] for batch in self._sample]), count, seed)
-            for seed, (at, count) in enumerate(
-                zip(self.sensor.slices, self._state_counts, strict=True), self._kmeans_seed
-            )
-        ]
+        [(before, actions, after)] = self._sample = merged(self._sample)
+        fields = enumerate(
+            zip(self.sensor.slices, self._state_counts, strict=True), self._kmeans_seed
+        )
         counts = self._empty_counts()
-        for batch in self._sample:
-            self._count(prototypes, counts, *batch)
+        # More threads would change the last bits, and hang workers forked later.
+        with threadpool_limits(1):
+            prototypes = [_cluster(before[:, at], count, seed) for seed, (at, count) in fields]
+            self._count(prototypes, counts, before, actions, after)
         return prototypes, counts
 
     def _count(
@@ -201,13 +207,12 @@ class VisualFieldLearner(SensorimotorLearner):
 
 def _cluster(inputs: np.ndarray, count: int, seed: int) -> np.ndarray:
     """`[count, sensel]`. With too few distinct inputs, some states are repeats that never win."""
-    kmeans = KMeans(min(count, len(inputs)), random_state=seed, copy_x=False)
-    # More threads would change the last bits, and hang workers forked later.
-    with (
-        threadpool_limits(1),
-        warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
-    ):
-        centres = kmeans.fit(inputs).cluster_centers_
+    count_found, rng = min(count, len(inputs)), np.random.default_rng(seed)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        # Iterations on a part of the sample are cheap, and leave few to do on all of it.
+        part = inputs[rng.permutation(len(inputs))[: _ROUGH_ROWS_PER_STATE * count]]
+        rough = KMeans(count_found, random_state=seed).fit(part).cluster_centers_
+        centres = KMeans(count_found, init=rough, max_iter=_POLISH).fit(inputs).cluster_centers_
     return np.resize(centres, (count, inputs.shape[1]))
 
 
@@ -232,7 +237,7 @@ def _winners(products: np.ndarray, centres: np.ndarray) -> np.ndarray:
 @kernel
 def _tally(counts: np.ndarray, before: np.ndarray, actions: np.ndarray, after: np.ndarray) -> None:
     for row in range(len(actions)):
-        for source in before[row]:
-            outcomes = counts[actions[row], source]
-            for target in after[row]:
-                outcomes[target] += 1
+        for first in range(before.shape[1]):
+            outcomes = counts[actions[row], before[row, first]]
+            for second in range(after.shape[1]):
+                outcomes[np.uint32(after[row, second])] += 1

@@ -4,7 +4,7 @@ import base64
 import threading
 import time
 import traceback
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -87,7 +87,10 @@ def _measure(run: Run, progress: bool) -> dict[str, Any]:
         seconds = time.process_time() - started
         structure = task.structure(learner, seed)
         measures = task.score(learner, seed)
-        animation = film(task, learner, seed) if seed == 0 else None
+        animation = None
+        if seed == 0:
+            with suppress(Exception):  # other people's envs may fail to draw; the score stands
+                animation = film(task, learner, seed)
     return {
         "measures": measures,
         "structure": structure,

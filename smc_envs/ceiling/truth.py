@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from smc_envs.ceiling.body import Move, facing, path_lengths, then
+from smc_envs.ceiling.body import Move, path_lengths, then
 from smc_envs.ceiling.task import GOAL_RANGE, Ceiling
 from smc_envs.vision import VisualTruth, turned
 

@@ -107,7 +107,7 @@ def _controls(agent: Any, quick: bool) -> list[dict[str, Any]]:
     policies = {
         "random": RandomLearner().learn(_TASK.world(0, seed=0)),
         "still": controls.still(),
-        "jitter on the surface": controls.Shaker(3, 3),
+        "jitter on the surface": controls.Shaker(5, 5),
         "sawtooth on the surface": controls.Shaker(20, 3),
         "best open-loop path": controls.best_open_loop(generations // 2),
         "memoryless network": controls.best_memoryless(generations),

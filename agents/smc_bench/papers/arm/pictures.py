@@ -63,7 +63,13 @@ def _paths(paper: Record) -> Figure:
         axes = panels[name]
         axes.plot(*surface.T, "r", linewidth=1)
         axes.scatter(
-            *joints[:, lane].T, s=7, c=paper["seen"][:, lane, 0], cmap="Greys", vmin=-0.6, vmax=1
+            joints[:, lane, 0],
+            joints[:, lane, 1],
+            s=7,
+            c=paper["seen"][:, lane, 0],
+            cmap="Greys",
+            vmin=-0.6,
+            vmax=1,
         )
         axes.plot(0, 0, "go")
         axes.set(title=f"{distance} m, {tilt:+}°", **_JOINT_LABELS)

@@ -113,7 +113,9 @@ def _graph(axes: Axes, graph: Record, bold: tuple[int, ...]) -> None:
         node = leads_to.get((node, action), -1)
     for (node, action), end in leads_to.items():
         if node == end:
-            axes.scatter(*places[node], s=110, c="none", edgecolors=colours[action])
+            axes.scatter(
+                places[node, 0], places[node, 1], s=110, c="none", edgecolors=colours[action]
+            )
             continue
         arrow = {
             "arrowstyle": "-|>",
@@ -122,7 +124,7 @@ def _graph(axes: Axes, graph: Record, bold: tuple[int, ...]) -> None:
             "connectionstyle": f"arc3,rad={0.3 if colours[action] == 'k' else 0.1}",
         }
         axes.annotate("", places[end], places[node], arrowprops=arrow)
-    axes.scatter(*places.T, s=18, c=["r"] + ["0.2"] * (len(places) - 1), zorder=5)
+    axes.scatter(places[:, 0], places[:, 1], s=18, c=["r"] + ["0.2"] * (len(places) - 1), zorder=5)
     for name, colour in zip(names, colours, strict=True):
         axes.plot([], color=colour, label=name)
     axes.legend(loc="upper center", bbox_to_anchor=(0.5, 0), ncols=4, fontsize=8, frameon=False)

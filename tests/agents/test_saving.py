@@ -1,0 +1,145 @@
+import json
+import shutil
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sb3_contrib import RecurrentPPO
+from stable_baselines3 import DQN, PPO, SAC
+from support import ARM, CEILING, RETINA, ROOT, same
+
+import smc_agents as agents
+from smc_agents import Recording, SB3Learner, World, load
+from smc_agents.archive import read_archive, write_archive
+from smc_bench import write_report
+
+FIXTURES = ROOT / "tests/fixtures/format-1"
+LEARNERS = {
+    "random": (agents.RandomLearner, ARM),
+    "visual-field": (lambda: agents.VisualFieldLearner(4, sample_size=150), RETINA),
+    "field-map": (agents.FieldMapLearner, RETINA),
+    "permutation": (agents.PermutationLearner, CEILING),
+    "soft-permutation": (agents.SoftPermutationLearner, CEILING),
+    "ctrnn": (lambda: agents.CTRNNLearner(3, trials=1), "Pendulum-v1"),
+    "ppo": (lambda: SB3Learner(PPO, policy_kwargs={"activation_fn": torch.nn.ELU}), RETINA),
+    "dqn": (lambda: SB3Learner(DQN, standardise=True, history=2), CEILING),
+    "sac": (lambda: SB3Learner(SAC, num_envs=50, history=[1, 3], action_rate=0.1), ARM),
+    "recurrent-ppo": (lambda: SB3Learner(RecurrentPPO, num_envs=20, n_epochs=1), ARM),
+}
+
+
+class Tally(agents.StreamLearner):
+    def setup(self, observation_space, action_space, rng):
+        self._counts = {(0, "seen"): np.zeros(action_space.n)}
+
+    def observe(self, transitions):
+        np.add.at(self._counts[0, "seen"], transitions.action, 1)
+
+    def act(self, observations):
+        return np.full(len(observations["goal"]), self._counts[0, "seen"].argmax())
+
+
+def behaviour(learner, env_id):
+    envs, state, actions = gym.make_vec(env_id, 4), None, []
+    observations, _ = envs.reset(seed=0)
+    for _ in range(6):
+        action, state = learner.predict(observations, state)
+        observations = envs.step(action)[0]
+        actions.append(action)
+    return np.array(actions)
+
+
+@pytest.mark.parametrize(("build", "env_id"), LEARNERS.values(), ids=LEARNERS)
+@settings(max_examples=3)
+@given(seed=st.integers(0, 2**32), steps=st.integers(100, 300))
+def test_a_loaded_learner_predicts_identically(build, env_id, seed, steps):
+    learner = build().learn(World(env_id, steps * (10 if env_id == "Pendulum-v1" else 1), seed))
+    learner.save("agent")
+    loaded = load("agent")
+    assert type(loaded) is type(learner)
+    assert np.array_equal(behaviour(loaded, env_id), behaviour(learner, env_id))
+
+
+@pytest.mark.parametrize("name", ["visual-field", "field-map", "permutation", "soft-permutation"])
+def test_a_loaded_learner_learns_on(name):
+    build, env_id = LEARNERS[name]
+    learner = build().learn(World(env_id, 100))
+    learner.save("agent.npz")
+    loaded = load("agent.npz")
+    for batch in World(env_id, 300, seed=1).stream():
+        learner.observe(batch), loaded.observe(batch)
+    assert np.array_equal(behaviour(loaded, env_id), behaviour(learner, env_id))
+
+
+def test_a_learner_of_ones_own_loads_with_its_class():
+    learner = Tally().learn(World(RETINA, 50))
+    learner.save("mine.npz")
+    assert same(load("mine.npz", Tally)._counts, learner._counts)
+    with pytest.raises(ValueError, match=r"load\(path, Tally\)"):
+        load("mine.npz")
+
+
+def test_a_failed_save_keeps_the_old_file():
+    learner = Tally().learn(World(RETINA, 50))
+    learner.save("mine.npz")
+    old, learner.callback = Path("mine.npz").read_bytes(), print
+    with pytest.raises(TypeError, match="cannot save 'callback'"):
+        learner.save("mine.npz")
+    assert [path.read_bytes() for path in Path().iterdir()] == [old]
+
+
+def test_damaged_and_foreign_files_name_their_cause():
+    agents.PermutationLearner().learn(World(CEILING, 20)).save("good.npz")
+    good = Path("good.npz").read_bytes()
+    flipped = bytearray(good)
+    flipped[len(good) * 2 // 3] ^= 1
+    for content in (b"", b"hello", good[:-100], flipped):
+        Path("bad.npz").write_bytes(content)
+        with pytest.raises(ValueError, match=r"bad\.npz is damaged"):
+            load("bad.npz")
+    np.savez("newer.npz", header=np.frombuffer(json.dumps({"format": 2}).encode(), np.uint8))
+    with pytest.raises(ValueError, match="format 2, from a newer release"):
+        load("newer.npz")
+    with pytest.raises(ValueError, match="holds a learner, not a recording"):
+        Recording.load("good.npz")
+
+
+def test_loading_runs_no_code():
+    class Trap:
+        def __reduce__(self):
+            return Path.touch, (Path("ran"),)
+
+    np.savez("pickled.npz", header=np.array([Trap()]))
+    with pytest.raises(ValueError, match="damaged"):
+        load("pickled.npz")
+    saved = read_archive(FIXTURES / "ppo.npz", "learner")
+    saved["state"]["algorithm"] = {"__class__": "os.system"}
+    write_archive("named.npz", "learner", saved)
+    with pytest.raises(ValueError, match=r"os\.system"):
+        load("named.npz")
+    assert not Path("ran").exists()
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["random", "visual-field", "field-map", "permutation", "soft-permutation", "ctrnn", "ppo"],
+)
+def test_learners_saved_in_format_1_still_act_as_they_did(name):
+    expected = read_archive(FIXTURES / "expected.npz", "test")[name]
+    actions, _ = load(FIXTURES / f"{name}.npz").predict(expected["observations"])
+    np.testing.assert_allclose(actions, expected["actions"], atol=1e-5)
+    assert len(np.unique(actions)) > 2
+
+
+def test_recordings_and_results_saved_in_format_1_still_open():
+    learner = Recording.load(FIXTURES / "recording.npz").teach(agents.PermutationLearner())
+    assert learner.unresolved() == [] and (learner.successors >= 0).sum() == 3 * 16 + 4 * 12
+    results = write_report(shutil.copytree(FIXTURES / "comparison", "comparison"))
+    assert results.groupby("learner").status.first().to_dict() == {
+        "oracle": "unsupported",
+        "random": "ok",
+    }

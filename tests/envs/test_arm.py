@@ -1,0 +1,172 @@
+import gymnasium as gym
+import numpy as np
+import pytest
+from scipy.integrate import solve_ivp
+from support import ARM
+
+from smc_bench.episodes import Oracle
+from smc_bench.papers.arm import controls
+from smc_bench.tasks import PAPER_SURFACES, TASKS, surface_options
+from smc_envs.trigonometry import direction
+
+RANGE = np.radians(120)
+TEN = surface_options(PAPER_SURFACES)
+
+
+def trial(policy, options=TEN, **keywords):
+    """Observations, rewards and joint angles, `[step, lane, ...]`."""
+    envs = gym.make_vec(ARM, 10, **keywords)
+    envs.reset(seed=0, options=options)
+    rows = [(*envs.step(policy(envs, step))[:2], envs.truth.angles) for step in range(240)]
+    return *map(np.array, zip(*rows, strict=True)), envs.truth
+
+
+def oracle(envs, step):
+    return envs.truth.best_actions()
+
+
+def tips(angles):
+    return 0.33 * np.exp(1j * angles[..., 0]) + 0.32 * np.exp(1j * angles.sum(axis=-1))
+
+
+def textbook_angles(targets):
+    """The two-link arm's Lagrangian equations, integrated by SciPy."""
+    fore = 1.3 * 0.32**2 / 3
+    upper = 2.52 * 0.33**2 / 3 + 1.3 * 0.33**2
+    link = 1.3 * 0.33 * 0.16
+
+    def slope(time, state, start, speed):
+        angle, spin = state[:2], state[2:]
+        torque = (20, 10) * (start + speed * time - angle) + (2, 1) * (speed - spin) - 0.12 * spin
+        cos, sin = link * np.cos(angle[1]), link * np.sin(angle[1])
+        mass = [[upper + fore + 2 * cos, fore + cos], [fore + cos, fore]]
+        whirl = sin * np.array([-2 * spin[0] * spin[1] - spin[1] ** 2, spin[0] ** 2])
+        return [*spin, *np.linalg.solve(mass, torque - whirl)]
+
+    states = [np.zeros(4)]
+    for start, end in zip([np.zeros(2), *targets], targets, strict=False):
+        ramp = start, (end - start) / 0.05
+        states.append(
+            solve_ivp(slope, (0, 0.05), states[-1], args=ramp, rtol=1e-9, atol=1e-9).y[:, -1]
+        )
+    return np.array(states)[1:, :2]
+
+
+@pytest.mark.parametrize("pace", [1.0, 1.5])
+def test_pymunk_is_within_a_millimetre_of_scipy(pace):
+    time = pace * 0.05 * np.arange(1, 241)
+    actions = np.column_stack([-0.25 * (1 - np.cos(time)), 0.35 * (1 - np.cos(0.7 * time))])
+    _, _, angles, _ = trial(lambda envs, step: np.tile(actions[step], (10, 1)))
+    error = abs(tips(angles[:, 0]) - tips(textbook_angles(RANGE * actions))).max()
+    print(f"largest error: {1000 * error:.2f} mm")
+    assert error < 1e-3
+
+
+@pytest.mark.parametrize("substeps", [5, 10, 20])
+def test_the_engines_agree_under_white_noise(substeps):
+    actions = np.random.default_rng(0).uniform(-1, 1, (240, 10, 2))
+    real, twin = (
+        trial(lambda envs, step: actions[step], physics=physics, substeps=substeps)
+        for physics in ("pymunk", "fast")
+    )
+    assert abs(real[2] - twin[2]).max() < 1e-9
+    np.testing.assert_allclose(real[1], twin[1], atol=1e-9)
+
+
+def test_our_sine_and_cosine_match_numpy():
+    angles = np.linspace(-40, 40, 5001)
+    ours = np.array([direction(angle) for angle in angles])
+    assert abs(ours - np.column_stack([np.cos(angles), np.sin(angles)])).max() < 4e-16
+
+
+def test_touch_and_rewards_follow_their_definitions():
+    wobble = np.random.default_rng(0).normal(0, 0.0015, (240, 10, 2))
+
+    def policy(envs, step):
+        return (
+            oracle(envs, step)
+            + wobble[step]
+            + (0, 0.01)
+            + (step // 20 % 3 == 0) * np.array([-0.02, 0])
+        )
+
+    seen, rewards, angles, truth = trial(policy)
+    into_frame = np.exp(
+        -1j * np.radians(TEN["tilt"])
+    )  # real: through the surface; imaginary: along
+    tip = (tips(angles) - TEN["distance"]) * into_frame
+    ray = -tip.real / (np.exp(1j * angles.sum(axis=-1)) * into_frame).real
+    touch = np.where((ray > 0) & (ray < 0.05), 1 - ray / 0.05, 0)
+    velocity = np.diff(tip, axis=0)[91:] / 0.05
+    phi = abs(np.angle(velocity / 1j))
+    aligned = touch[92:] * np.where(
+        (phi < np.radians(18)) & (velocity.imag > 1e-4), 1 - phi / np.pi, 0
+    )
+    new = np.diff(np.maximum.accumulate(tip.imag[91:]), axis=0)
+    following = aligned * np.minimum(new / (0.05 * 0.08), 1)
+    probing = (1 - tip.real[40:92] ** 2) / 104
+    assert 0.2 < (following > 0).mean() < 0.9
+    np.testing.assert_allclose(
+        rewards, np.vstack([np.zeros((40, 10)), probing, following / 296]), atol=1e-12
+    )
+    np.testing.assert_allclose(truth.blackout_score, following[68:].mean(axis=0))
+    authors = aligned * np.minimum(velocity.imag / 0.08, 1) / 296
+    np.testing.assert_allclose(truth.author_return, probing.sum(axis=0) + authors.sum(axis=0))
+    np.testing.assert_allclose(seen[:159, :, 0], touch[:159], atol=1e-6)
+    np.testing.assert_allclose(seen[:, :, 1:], angles / RANGE, atol=1e-6)
+
+    shaped = trial(policy, reward="shaped")[1]
+    expected = np.clip(velocity.imag / 0.08, -3, 1) / (1 + 40 * abs(-tip.real[92:] - 0.006))
+    np.testing.assert_allclose(shaped[92:], expected / 296, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("keywords", "options", "first_blind"),
+    [({}, {}, 160), ({"sensor_noise": 0.01}, {}, 160), ({"blackout": 6.0}, {}, 120)]
+    + [({}, {"blackout": 7.05}, 141), ({}, {"blackout": None}, 241)],
+)
+def test_blackout_starts_on_time(keywords, options, first_blind):
+    touch = trial(oracle, TEN | options, **keywords)[0][:, :, 0]  # row k is seen before step k + 1
+    assert (touch[100 : min(first_blind - 1, 230)] > 0.5).all()
+    assert not touch[first_blind - 1 :].any()
+
+
+def test_fault_14_the_oracle_solves_the_task_and_standing_still_does_not():
+    task = TASKS["arm-follow"]
+    assert task.score(Oracle())["score"] >= 0.98
+    assert task.score(controls.still())["score"] == pytest.approx(0.48, abs=0.005)
+    assert task.score(controls.FrozenOracle())["score"] == pytest.approx(0.72, abs=0.015)
+
+
+@pytest.mark.parametrize(("forth", "back"), [(5, 5), (10, 10), (10, 2), (20, 3), (40, 4)])
+def test_fault_13_jitter_and_sawtooth_earn_little(forth, back):
+    shaker = controls.Shaker(forth, back)
+    _, rewards, _, truth = trial(lambda envs, step: shaker.actions(envs))
+    assert rewards.sum(axis=0).max() < 0.70
+    assert (truth.author_return > rewards.sum(axis=0) + 0.05).any()  # so the policy does try
+
+
+def test_resonant_targets_stay_inside_the_observation_space():
+    rng, envs = np.random.default_rng(0), gym.make_vec(ARM, 2000, physics="fast")
+    periods, phases = rng.uniform(2, 40, (2000, 1)), rng.uniform(0, 7, (2000, 2))
+    envs.reset(seed=0)
+    swings = [envs.step(np.sign(np.sin(7 * step / periods + phases)))[0] for step in range(240)]
+    assert 2 < abs(np.array(swings)).max() < envs.single_observation_space.high[1]
+
+
+def test_large_actions_are_clipped():
+    wild, limit = (
+        trial(lambda envs, step, a=a: np.tile(a, (10, 1))) for a in ([7, -1e30], [1, -1])
+    )
+    assert np.array_equal(wild[2], limit[2])
+
+
+def test_surfaces_are_drawn_as_defined():
+    paper, anywhere = (
+        gym.make_vec(ARM, 500, physics="fast", surfaces=s) for s in ("paper", "random")
+    )
+    paper.reset(seed=0), anywhere.reset(seed=0)
+    assert set(map(tuple, paper.truth.surfaces)) == {tuple(s.values()) for s in PAPER_SURFACES}
+    drawn = anywhere.truth.surfaces
+    np.testing.assert_allclose([drawn.min(0), drawn.max(0)], [[0.44, -15], [0.56, 15]], rtol=0.02)
+    assert len(np.unique(drawn)) == 1000

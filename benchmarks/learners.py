@@ -84,8 +84,9 @@ LEARNERS: dict[str, tuple[Any, str, str, Any, dict[str, int]]] = {
 def observing(name: str, steps: int, keywords: dict[str, int]) -> None:
     kind, env_id, result, plain, _ = LEARNERS[name]
     recording = Recording.record(World(env_id, steps, **keywords))
+    sensor = "".join(f", `{key}={value}`" for key, value in keywords.items())
     compare(
-        f"`{name}` learns from {steps:,} steps{''.join(f', `{k}={v}`' for k, v in keywords.items())}",
+        f"`{name}` learns from {steps:,} steps{sensor}",
         steps,
         lambda: getattr(recording.teach(kind()), result)(),
         "plain NumPy or scikit-learn",

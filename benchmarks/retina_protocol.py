@@ -65,5 +65,10 @@ totals = np.array(
         for key, centres, model in pairs
     ]
 )
-excess = f"{totals[:, 0].sum() / totals[:, 1].sum() - 1:+.2%}, worst field {(totals[:, 0] / totals[:, 1]).max() - 1:+.2%}"
-row("k-means inertia", excess, "the full fit", totals[:, 1].sum() / totals[:, 0].sum())
+overall, worst = totals[:, 0].sum() / totals[:, 1].sum(), (totals[:, 0] / totals[:, 1]).max()
+row(
+    "k-means inertia",
+    f"{overall - 1:+.2%}, worst field {worst - 1:+.2%}",
+    "the full fit",
+    1 / overall,
+)

@@ -10,7 +10,7 @@ _LEARNER_HELP = "a name from `smc-bench list`, or path/to/file.py:Class"
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    options = _parser().parse_args(arguments)
+    options = parser().parse_args(arguments)
     from smc_agents.extras import MissingExtraError
 
     try:
@@ -134,9 +134,9 @@ def _learner_and_budgets(text: str) -> tuple[str, list[int]]:
     return learner, [_count(budget) for budget in budgets.split(",")]
 
 
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser("smc-bench", description="Sensorimotor learning experiments.")
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+def parser() -> argparse.ArgumentParser:
+    top = argparse.ArgumentParser("smc-bench", description="Sensorimotor learning experiments.")
+    commands = top.add_subparsers(required=True, metavar="COMMAND")
 
     def command(function: Any, summary: str, scenes: bool = True) -> Any:
         sub = commands.add_parser(function.__name__[1:], help=summary, description=summary)
@@ -185,4 +185,4 @@ def _parser() -> argparse.ArgumentParser:
     add = command(_report, "Write a comparison's report again, from its records.", scenes=False)
     add("folder", type=Path, metavar="DIR")
     command(_list, "List the tasks and learners.", scenes=False)
-    return parser
+    return top

@@ -4,6 +4,7 @@ import ast
 import hashlib
 import inspect
 import platform
+import sysconfig
 import uuid
 from functools import cache, partial
 from importlib import metadata
@@ -20,6 +21,7 @@ _LIBRARIES = (
     "stable-baselines3 sb3-contrib torch"
 ).split()
 _HARNESS = ["episodes.py", "runs.py", "structure.py", "tasks.py"]
+_LIBRARY_FOLDERS = [sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")]
 _OWN_PACKAGES = ("smc_agents", "smc_envs", "smc_bench")
 
 
@@ -71,7 +73,9 @@ def source_digest(code: Any) -> str:
         return package
     try:
         path = Path(inspect.getfile(code))
-        return digest([file.read_bytes() for file in sorted(_with_local_imports(path, set()))])
+        is_installed = any(map(path.is_relative_to, _LIBRARY_FOLDERS))
+        files = [path] if is_installed else sorted(_with_local_imports(path, set()))
+        return digest([file.read_bytes() for file in files])
     except (TypeError, OSError, SyntaxError, ValueError):  # as in a notebook
         return uuid.uuid4().hex
 

@@ -4,7 +4,6 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from scipy.special import expit
-from support import ARM, RETINA
 
 from smc_agents import CTRNNLearner, World, pretrained
 from smc_agents.network import Networks, gene_count
@@ -12,6 +11,7 @@ from smc_agents.searches import CMAES, MicrobialGA
 from smc_agents.trials import Arena
 from smc_bench.episodes import play
 from smc_bench.tasks import TASKS
+from support import ARM, RETINA
 
 
 class Mirror(gym.Env):

@@ -9,11 +9,11 @@ import pytest
 from scipy.stats import entropy
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import confusion_matrix, pairwise_distances_argmin
-from support import RETINA, truth_of, write_image
 
 from smc_agents import FieldMapLearner, Recording, VisualFieldLearner, World
 from smc_bench.structure import lowest_in_column
 from smc_bench.tasks import TASKS
+from support import RETINA, truth_of, write_image
 
 
 @pytest.fixture(scope="module")

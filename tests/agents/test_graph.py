@@ -3,12 +3,12 @@ from collections import Counter
 import networkx as nx
 import numpy as np
 import pytest
-from support import CEILING, truth_of
 
 from smc_agents import ActionAlgebra, PermutationLearner, UndecidableError, World
 from smc_agents.graph import action_graph
 from smc_bench.structure import is_true_ball
 from smc_envs.ceiling.body import DEFAULT_ACTIONS
+from support import CEILING, truth_of
 
 STAY, LEFT, RIGHT, BACKWARD, FORWARD, CLOCKWISE, ANTICLOCKWISE = range(7)
 

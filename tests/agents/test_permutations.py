@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.monitor import Monitor
-from support import CEILING, truth_of, write_image
 
 from smc_agents import (
     PermutationLearner,
@@ -19,6 +18,7 @@ from smc_agents import (
 from smc_bench.structure import is_true_ball
 from smc_bench.tasks import TASKS
 from smc_envs.ceiling.body import DEFAULT_ACTIONS
+from support import CEILING, truth_of, write_image
 
 WITH_JUMP = [*DEFAULT_ACTIONS, "jump"]
 

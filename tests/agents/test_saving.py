@@ -10,12 +10,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sb3_contrib import RecurrentPPO
 from stable_baselines3 import DQN, PPO, SAC
-from support import ARM, CEILING, RETINA, ROOT, same
 
 import smc_agents as agents
 from smc_agents import Recording, SB3Learner, World, load
 from smc_agents.archive import read_archive, write_archive
 from smc_bench import write_report
+from support import ARM, CEILING, RETINA, ROOT, same
 
 FIXTURES = ROOT / "tests/fixtures/format-1"
 LEARNERS = {

@@ -5,20 +5,28 @@ import torch
 from gymnasium.vector import AutoresetMode
 from sb3_contrib import QRDQN, TRPO, RecurrentPPO
 from stable_baselines3 import A2C, DQN, PPO, SAC, TD3
-from support import ARM, CEILING, RETINA
 
 from smc_agents import SB3Learner, World
 from smc_agents.sb3_bridge import Bridge
 from smc_agents.sb3_inputs import Inputs
 from smc_bench.presets import LEARNERS
 from smc_bench.tasks import TASKS, Task
+from support import ARM, CEILING, RETINA
 
 
 @pytest.mark.parametrize("steps", [0, 1, 3, 131])
 @pytest.mark.parametrize(
     ("algorithm", "env_id"),
-    [(PPO, RETINA), (A2C, CEILING), (DQN, CEILING), (QRDQN, RETINA), (SAC, ARM), (TD3, ARM)]
-    + [(RecurrentPPO, ARM), (TRPO, ARM)],
+    [
+        (PPO, RETINA),
+        (A2C, CEILING),
+        (DQN, CEILING),
+        (QRDQN, RETINA),
+        (SAC, ARM),
+        (TD3, ARM),
+        (RecurrentPPO, ARM),
+        (TRPO, ARM),
+    ],
 )
 def test_fault_11_training_stops_at_the_budget(algorithm, env_id, steps):
     world = World(env_id, steps)

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import ARM, CEILING, RETINA, same, truth_of
 
 from smc_agents import (
     FieldMapLearner,
@@ -18,6 +18,7 @@ from smc_agents import (
     VisualFieldLearner,
     World,
 )
+from support import ARM, CEILING, RETINA, same, truth_of
 
 # Each learner, its env, and the numbers that sum up what it learned.
 LEARNERS = {
@@ -48,7 +49,7 @@ def ready(build, recording):
 def test_how_the_stream_is_cut_makes_no_difference(build, env_id, knowledge, cuts):
     recording, bounds = recorded(env_id), [0, *sorted(cuts), 600]
     learner = ready(build, recording)
-    for start, stop in zip(bounds, bounds[1:], strict=False):
+    for start, stop in pairwise(bounds):
         learner.observe(recording.transitions[start:stop])
         if stop:
             knowledge(learner)  # nor does looking at the results meanwhile

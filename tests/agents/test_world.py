@@ -2,10 +2,10 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.vector import AutoresetMode
-from support import ARM, CEILING, IDS, RETINA, same
 
 from smc_agents import BudgetExceededError, RandomLearner, Transitions, World
 from smc_agents.batches import rows
+from support import ARM, CEILING, IDS, RETINA, same
 
 
 class Counter(gym.Env):

@@ -2,12 +2,12 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
-from support import ARM
 
 from smc_bench.episodes import Oracle
 from smc_bench.papers.arm import controls
 from smc_bench.tasks import PAPER_SURFACES, TASKS, surface_options
 from smc_envs.trigonometry import direction
+from support import ARM
 
 RANGE = np.radians(120)
 TEN = surface_options(PAPER_SURFACES)
@@ -122,8 +122,13 @@ def test_touch_and_rewards_follow_their_definitions():
 
 @pytest.mark.parametrize(
     ("keywords", "options", "first_blind"),
-    [({}, {}, 160), ({"sensor_noise": 0.01}, {}, 160), ({"blackout": 6.0}, {}, 120)]
-    + [({}, {"blackout": 7.05}, 141), ({}, {"blackout": None}, 241)],
+    [
+        ({}, {}, 160),
+        ({"sensor_noise": 0.01}, {}, 160),
+        ({"blackout": 6.0}, {}, 120),
+        ({}, {"blackout": 7.05}, 141),
+        ({}, {"blackout": None}, 241),
+    ],
 )
 def test_blackout_starts_on_time(keywords, options, first_blind):
     touch = trial(oracle, TEN | options, **keywords)[0][:, :, 0]  # row k is seen before step k + 1

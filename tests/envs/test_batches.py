@@ -7,6 +7,7 @@ from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode
 from hypothesis import given
 from hypothesis import strategies as st
+
 from support import ARM, CEILING, IDS, RETINA, random_actions, same
 
 CASES = [

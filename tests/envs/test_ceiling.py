@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import chisquare
+
 from support import CEILING, noise_image, random_actions, write_image
 
 WORDS = ["stay", "left", "right", "backward", "forward", "clockwise", "anticlockwise"]

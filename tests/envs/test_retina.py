@@ -2,6 +2,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from scipy.stats import chisquare
+
 from support import RETINA, noise_image, random_actions, truth_of, write_image
 
 # East, then anticlockwise, as (down, right).

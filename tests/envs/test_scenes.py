@@ -9,6 +9,7 @@ import pytest
 from PIL import Image
 from scipy.stats import chisquare
 from skimage.data import camera
+
 from support import CEILING, RETINA, noise_image, truth_of, write_image
 
 GREY = noise_image(0)

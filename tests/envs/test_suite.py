@@ -9,12 +9,12 @@ import numpy as np
 import pytest
 from gymnasium.error import ResetNeeded
 from gymnasium.utils.env_checker import check_env
+from scipy.stats import kstest
 from stable_baselines3 import PPO
 from stable_baselines3.common.env_checker import check_env as sb3_check_env
-from scipy.stats import kstest
-from support import ARM, CEILING, IDS, RETINA, python, random_actions, rollout, same, write_image
 
 from smc_agents.batches import arrays_in, map_arrays
+from support import ARM, CEILING, IDS, RETINA, python, random_actions, rollout, same, write_image
 
 VARIANTS = [
     (RETINA, {}),

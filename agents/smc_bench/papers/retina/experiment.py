@@ -12,7 +12,7 @@ from smc_agents.world import World
 from smc_bench.papers import Record, Scale
 from smc_bench.tasks import RETINA, VisualTask
 
-SACCADES, QUICK_SACCADES = 1_000_000, 50_000
+SACCADES, QUICK_SACCADES = 1_000_000, 150_000
 FOVEA = 4
 _CONTROL_SHARE = 5
 

@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+JOBS ?= 2
+COMPARE := $(BIN)/smc-bench compare --jobs $(JOBS)
+
+.PHONY: install demo test bench reference
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+demo: install
+	$(COMPARE) retina-search ceiling-homing arm-follow --out runs/demo --seeds 3 \
+	  --steps 1e3 --steps 1e4 --learner visual-field --learner field-map --learner permutation \
+	  --learner ctrnn-ga@1e7 --learner ctrnn-cma@1e8 --learner ppo@1e4,5e4
+
+test: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	OMP_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses $(JOBS)
+
+bench: install
+	$(BIN)/python benchmarks/run.py
+
+VISUAL_RL := --learner ppo@1e3,1e4,1e5,4e5 --learner dqn@1e3,1e4,1e5,4e5 \
+  --learner recurrent-ppo@1e4,1e5
+
+reference: install
+	$(COMPARE) retina-search retina-search-noisy --out runs/retina $(VISUAL_RL) \
+	  --steps 300 --steps 1e3 --steps 2e3 --steps 1e4 --learner visual-field --learner field-map
+	$(COMPARE) ceiling-homing ceiling-homing-noisy --out runs/ceiling $(VISUAL_RL) \
+	  --steps 100 --steps 300 --steps 1e3 --steps 5e3 --learner permutation --learner soft-permutation
+	$(COMPARE) arm-follow --out runs/arm --learner ppo@1e3,1e4,1e5,4e5,4e6 --learner sac@1e4,2e5 \
+	  --learner recurrent-ppo@1e4,4e5 --learner ctrnn-ga@4e6,1e8,1e9 --learner ctrnn-cma@4e6,1e8,3e9

@@ -9,6 +9,7 @@ from sklearn.metrics import pairwise_distances_argmin_min
 from timing import RETINA, once, row
 from tqdm import tqdm, trange
 
+from smc_agents import Transitions, World
 from smc_bench.papers.retina.experiment import SACCADES, learn
 
 KEYS = [f"field_{field}" for field in range(9)]
@@ -57,18 +58,13 @@ row(
     "the protocol", f"{our_time:.1f} s", f"the plain way, {plain_time:.0f} s", plain_time / our_time
 )
 
-# On the plain way's own inputs, which our learner never saw.
-pairs = zip(KEYS, kept["learner"].prototypes, kept["models"], strict=True)
-totals = np.array(
-    [
-        [inertia(kept["inputs"][key], each) for each in (centres, model.cluster_centers_)]
-        for key, centres, model in pairs
-    ]
-)
-overall, worst = totals[:, 0].sum() / totals[:, 1].sum(), (totals[:, 0] / totals[:, 1]).max()
-row(
-    "k-means inertia",
-    f"{overall - 1:+.2%}, worst field {worst - 1:+.2%}",
-    "the full fit",
-    1 / overall,
-)
+fresh = World(RETINA, 200_000, seed=1, task="explore", episode_steps=1).stream()
+fresh_inputs = Transitions.concatenate(list(fresh)).observation
+for name, inputs in [
+    ("fresh inputs", fresh_inputs),
+    ("the plain way's own inputs", kept["inputs"]),
+]:
+    fits = kept["learner"].prototypes, [model.cluster_centers_ for model in kept["models"]]
+    sampled, full = (np.array(list(map(inertia, map(inputs.get, KEYS), fit))) for fit in fits)
+    excess = f"{sampled.sum() / full.sum() - 1:+.2%}, worst field {(sampled / full).max() - 1:+.2%}"
+    row(f"k-means inertia on {name}", excess, "the full fit", full.sum() / sampled.sum())

@@ -2,8 +2,10 @@
 
 import math
 from collections.abc import Collection, Iterable
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
+
+import numpy as np
 
 
 def one_of(name: str, value: Any, choices: Collection[str | None]) -> Any:
@@ -13,7 +15,8 @@ def one_of(name: str, value: Any, choices: Collection[str | None]) -> Any:
 
 
 def whole_number(name: str, value: Any, low: int, high: float = math.inf) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
+    is_whole = isinstance(value, (int, np.integer)) and not isinstance(value, bool)
+    if not is_whole or not low <= value <= high:
         raise ValueError(f"{name} must be a whole number {_span(low, high)}; got {value!r}")
     return int(value)
 

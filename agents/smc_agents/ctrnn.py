@@ -67,10 +67,10 @@ class CTRNNLearner(Agent):
     def hidden(self) -> int:
         return self.settings["hidden"]
 
-    @cached_property
+    @property
     def network(self) -> Networks:
-        self.require_spaces()
-        return Networks(self.genome[None], self.hidden, self.observation_space, self.action_space)
+        """The evolved network's weights, biases and time constants."""
+        return self._copies(1)
 
     def check_spaces(self, observation_space: spaces.Space, action_space: spaces.Space) -> None:
         gene_count(self.hidden, observation_space, action_space)
@@ -86,10 +86,25 @@ class CTRNNLearner(Agent):
     def respond(
         self, observations: Batch, state: Any, starts: np.ndarray, deterministic: bool
     ) -> tuple[np.ndarray, np.ndarray]:
-        activations = self.network.rest(len(observations))
+        networks = self._copies(len(observations))
+        activations = networks.rest()
         if state is not None:
-            activations[~starts, :, 0] = np.asarray(state)[~starts]
-        return self.network.step(activations, observations), activations[:, :, 0]
+            np.copyto(activations, np.transpose(state), where=~starts)
+        return networks.step(activations, observations), activations.T
 
     def saved_state(self) -> dict[str, Any]:
         return super().saved_state() | {"checkpoint": None}
+
+    def _copies(self, count: int) -> Networks:
+        if count not in self._decoded:
+            self.require_spaces()
+            genomes, kinds = (
+                np.tile(self.genome, (count, 1)),
+                (self.observation_space, self.action_space),
+            )
+            self._decoded[count] = Networks(genomes, self.hidden, *kinds)
+        return self._decoded[count]
+
+    @cached_property
+    def _decoded(self) -> dict[int, Networks]:
+        return {}

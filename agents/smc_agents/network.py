@@ -50,22 +50,19 @@ class Networks:
         self.biases = _signed(biases)
         self.time_constants = TIME_STEP * (MAX_TIME_CONSTANT / TIME_STEP) ** time_genes
         self._rates = TIME_STEP / self.time_constants
+        self._hidden_gains = self._rates[:hidden, None] * self.hidden_weights
+        self._output_gains = self._rates[hidden:, None] * self.output_weights
 
-    def rest(self, trials: int) -> np.ndarray:
-        """Activations `[trial, neuron, network]`, hidden neurons first."""
-        return np.zeros((trials, *self.biases.shape), np.float32)
+    def rest(self) -> np.ndarray:
+        """Activations `[neuron, network]`, hidden neurons first."""
+        return np.zeros_like(self.biases)
 
     def step(self, activations: np.ndarray, observations: np.ndarray) -> np.ndarray:
-        """Advance `activations` in place, and return an action for each lane.
-
-        Lanes run through the networks, trial after trial.
-        """
-        lanes = activations.shape[0] * activations.shape[2]
-        inputs = np.ascontiguousarray(observations, np.float32).reshape(lanes, self._inputs)
-        weights = self.hidden_weights, self.output_weights
-        actions = _step(
-            *weights, self.biases, self._rates, self._action_bounds, activations, inputs
-        )
+        """Advance `activations` in place, and return each network's action for its observation."""
+        shape = self.biases.shape[1], self._inputs
+        inputs = np.ascontiguousarray(observations, np.float32).reshape(shape)
+        gains = self._hidden_gains, self._output_gains
+        actions = _step(*gains, self.biases, self._rates, self._action_bounds, activations, inputs)
         return actions.reshape(self._action_shape)
 
 
@@ -90,34 +87,31 @@ def _sigmoid(x: np.float32) -> np.float32:
 
 @kernel
 def _step(
-    hidden_weights: np.ndarray,
-    output_weights: np.ndarray,
+    hidden_gains: np.ndarray,
+    output_gains: np.ndarray,
     biases: np.ndarray,
     rates: np.ndarray,
     action_bounds: np.ndarray,
-    activations: np.ndarray,
+    state: np.ndarray,
     inputs: np.ndarray,
 ) -> np.ndarray:
-    trials, neurons, count = activations.shape
-    hidden, senses = len(hidden_weights), inputs.shape[1]
+    (neurons, count), hidden, senses = state.shape, len(hidden_gains), inputs.shape[1]
     signals = np.empty((senses + neurons, count), np.float32)
     firing = signals[senses:]
-    outputs = np.empty((trials * count, neurons - hidden), np.float32)
-    for trial in range(trials):
-        state, first = activations[trial], trial * count
-        for sense in range(senses):
-            for n in range(count):
-                signals[sense, n] = inputs[first + n, sense]
-        _fire(state[:hidden], biases[:hidden], firing[:hidden])
-        _integrate(state[:hidden], rates[:hidden], hidden_weights, signals)
-        _fire(state[:hidden], biases[:hidden], firing[:hidden])
-        _integrate(state[hidden:], rates[hidden:], output_weights, firing)
-        _fire(state[hidden:], biases[hidden:], firing[hidden:])
-        for output in range(neurons - hidden):
-            low, high = action_bounds[0, output], action_bounds[1, output]
-            for n in range(count):
-                outputs[first + n, output] = low + (high - low) * firing[hidden + output, n]
-    return outputs
+    for sense in range(senses):
+        for n in range(count):
+            signals[sense, n] = inputs[n, sense]
+    _fire(state[:hidden], biases[:hidden], firing[:hidden])
+    _integrate(state[:hidden], rates[:hidden], hidden_gains, signals)
+    _fire(state[:hidden], biases[:hidden], firing[:hidden])
+    _integrate(state[hidden:], rates[hidden:], output_gains, firing)
+    _fire(state[hidden:], biases[hidden:], firing[hidden:])
+    actions = np.empty((count, neurons - hidden), np.float32)
+    for output in range(neurons - hidden):
+        low, high = action_bounds[0, output], action_bounds[1, output]
+        for n in range(count):
+            actions[n, output] = low + (high - low) * firing[hidden + output, n]
+    return actions
 
 
 @kernel
@@ -129,14 +123,12 @@ def _fire(state: np.ndarray, biases: np.ndarray, firing: np.ndarray) -> None:
 
 @kernel
 def _integrate(
-    state: np.ndarray, rates: np.ndarray, weights: np.ndarray, signals: np.ndarray
+    state: np.ndarray, rates: np.ndarray, gains: np.ndarray, signals: np.ndarray
 ) -> None:
-    neurons, sources, count = weights.shape
+    neurons, sources, count = gains.shape
     for neuron in range(neurons):
         for n in range(count):
             state[neuron, n] -= rates[neuron, n] * state[neuron, n]
         for source in range(sources):
             for n in range(count):
-                state[neuron, n] += (
-                    rates[neuron, n] * weights[neuron, source, n] * signals[source, n]
-                )
+                state[neuron, n] += gains[neuron, source, n] * signals[source, n]

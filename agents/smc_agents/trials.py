@@ -34,7 +34,8 @@ class Arena:
     def returns(self, genomes: np.ndarray, trials: Trials, aids: Mapping[str, Any]) -> np.ndarray:
         """`[trial, genome]`: the return of one episode each."""
         world, count = self._world, len(genomes)
-        networks = Networks(genomes, self._hidden, world.observation_space, world.action_space)
+        spaces = world.observation_space, world.action_space
+        networks = Networks(np.tile(genomes, (len(trials.seeds), 1)), self._hidden, *spaces)
         lanes = len(trials.seeds) * count
         if lanes not in self._envs:
             self._envs[lanes] = world.make_vec(lanes, AutoresetMode.NEXT_STEP)
@@ -43,7 +44,7 @@ class Arena:
         observations, _ = envs.reset(
             seed=trials.seeds.repeat(count).tolist(), options={**options, **aids} or None
         )
-        activations = networks.rest(len(trials.seeds))
+        activations = networks.rest()
         returns, ended = np.zeros(lanes), np.zeros(lanes, bool)
         finished = 0
         while finished < lanes:

@@ -41,16 +41,16 @@ class Mirror(gym.Env):
 def test_networks_integrate_the_papers_equation(hidden):
     env, rng = gym.make(ARM), np.random.default_rng(0)
     spaces = env.observation_space, env.action_space
-    networks = Networks(rng.uniform(0.3, 0.7, (5, gene_count(hidden, *spaces))), hidden, *spaces)
-    activations, inputs = networks.rest(2), rng.uniform(-1, 1, (30, 10, 3))
+    networks = Networks(rng.uniform(0.3, 0.7, (19, gene_count(hidden, *spaces))), hidden, *spaces)
+    activations, inputs = networks.rest(), rng.uniform(-1, 1, (30, 19, 3))
     actions = np.array([networks.step(activations, batch) for batch in inputs])
-    for lane in range(10):
-        bias, tau = networks.biases[:, lane % 5], networks.time_constants[:, lane % 5]
+    for lane in range(19):
+        bias, tau = networks.biases[:, lane], networks.time_constants[:, lane]
         inner, outer, expected = np.zeros(hidden), np.zeros(2), []
         for seen in inputs[:, lane]:
-            drive = networks.hidden_weights[..., lane % 5] @ [*seen, *expit(inner + bias[:-2])]
+            drive = networks.hidden_weights[..., lane] @ [*seen, *expit(inner + bias[:-2])]
             inner += 0.05 / tau[:-2] * (drive - inner)
-            drive = networks.output_weights[..., lane % 5] @ expit(inner + bias[:-2])
+            drive = networks.output_weights[..., lane] @ expit(inner + bias[:-2])
             outer += 0.05 / tau[-2:] * (drive - outer)
             expected.append(2 * expit(outer + bias[-2:]) - 1)
         np.testing.assert_allclose(actions[:, lane], expected, atol=1e-4)

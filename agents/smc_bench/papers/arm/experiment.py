@@ -20,6 +20,7 @@ from smc_bench.tasks import ARM, PAPER_SURFACES, TASKS, surface_options
 from smc_envs.arm.trial import BLACKOUT_START, TRIAL_STEPS
 
 EVOLUTION_STEPS, QUICK_EVOLUTION_STEPS = 3 * 10**9, 10**7
+SHIPPED_SEED = 2
 LONG_RUN_STEPS = 1000  # 50 s
 _TASK = TASKS["arm-follow"]
 
@@ -48,7 +49,9 @@ def run(scale: Scale) -> Record:
 def _evolve(scale: Scale) -> Any:
     agent = LEARNERS["ctrnn-cma"][1](_TASK)
     agent.checkpoint = scale.checkpoint
-    agent.learn(_TASK.world(QUICK_EVOLUTION_STEPS if scale.quick else EVOLUTION_STEPS, seed=0))
+    agent.learn(
+        _TASK.world(QUICK_EVOLUTION_STEPS if scale.quick else EVOLUTION_STEPS, SHIPPED_SEED)
+    )
     agent.save(Path(scale.checkpoint).with_name("arm-agent.npz"))
     Path(scale.checkpoint).unlink()
     return agent

@@ -8,16 +8,18 @@ from gymnasium import spaces
 
 from smc_envs.kernels import kernel
 
+_PLAIN_INTEGERS = frozenset([int, np.int64])
+
 
 class DiscreteActions:
     def __init__(self, count: int) -> None:
         self.space: spaces.Space = spaces.Discrete(count)
         self._count = count
-        self._batches_of_one = [np.array([action], np.int64) for action in range(count)]
+        self._batches_of_one = {action: np.array([action], np.int64) for action in range(count)}
 
     def one(self, action: Any) -> np.ndarray:
         """int64 `[1]`."""
-        if isinstance(action, (int, np.integer)) and 0 <= action < self._count:
+        if type(action) in _PLAIN_INTEGERS and action in self._batches_of_one:
             return self._batches_of_one[action]
         return self.batch(action, ())
 

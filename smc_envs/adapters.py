@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import gymnasium as gym
@@ -60,7 +61,12 @@ class _Adapter:
 
     def _observation(self, reading: np.ndarray) -> Any:
         layout = self.simulation.layout
-        return reading if layout is None else {key: reading[at] for key, at in layout.items()}
+        if layout is None:
+            return reading
+        observation = {}
+        for key, at in layout.items():  # quicker than a comprehension
+            observation[key] = reading[at]
+        return observation
 
     def close(self, **_: Any) -> None:
         if self._window:
@@ -84,22 +90,32 @@ class SingleEnv(_Adapter, gym.Env):
             self.simulation.lanes["key"] = self.np_random.integers(2**63)
         self.simulation.reset(np.array([True]), **settings)
         self._started = True
-        return self._observe(), {}
+        readings = self.simulation.sense()
+        self._show(readings)
+        return self._observation(readings[0]), {}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        self._require_reset()
+        # Helpers are written out here, since each call would add several percent to a step.
+        if not self._started:
+            self._require_reset()
         simulation = self.simulation
         simulation.step(simulation.actions.one(action))
-        reward, terminated, truncated = simulation.lanes.item(0)[:3]
-        return self._observe(), reward, terminated, truncated, {}
+        reward, terminated, truncated = self._outcomes.item(0)
+        readings = simulation.sense()
+        if self._window:
+            self._show(readings)
+        return self._observation(readings[0]), reward, terminated, truncated, {}
 
     def render(self) -> Any:
         return self._frames()[0] if self.render_mode == "rgb_array" else None
 
-    def _observe(self) -> Any:
-        readings = self.simulation.sense()
-        self._show(readings)
-        return self._observation(readings[0])
+    @cached_property
+    def _outcomes(self) -> np.ndarray:
+        return self.simulation.lanes[["reward", "terminated", "truncated"]]
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A copied view would no longer follow the lanes.
+        return {name: value for name, value in vars(self).items() if name != "_outcomes"}
 
 
 class BatchedEnv(_Adapter, VectorEnv):

@@ -17,13 +17,14 @@ ANY_POSE = np.empty((0, 4), np.int64)
 
 # A pose is the view's top left corner on the scene, and its quarter turns clockwise from north.
 _POSE_FIELDS = ["scene", "row", "column", "heading", "goal_row", "goal_column", "goal_heading"]
+_SCENE_FIELDS = ["height", "width", "start", "stride", "offsets"]  # a row of `scene_table`
 _GOAL_FIELDS = [
     ("goal", "i8"),  # which of the task's possible goals was drawn
     ("goal_step", "i8"),  # when it was read
     ("goal_is_gathered", "?"),
 ]
-_LANE = np.dtype(EPISODE_FIELDS + [(name, "i8") for name in _POSE_FIELDS] + _GOAL_FIELDS, True)
-_SCENE = np.dtype([(name, "i8") for name in ["height", "width", "start", "stride", "offsets"]])
+_WHOLE_FIELDS = [(name, "i8") for name in _POSE_FIELDS + _SCENE_FIELDS]
+_LANE = np.dtype(EPISODE_FIELDS + _WHOLE_FIELDS + _GOAL_FIELDS, align=True)
 
 
 class VisualSimulation(Simulation):
@@ -63,7 +64,7 @@ class VisualSimulation(Simulation):
         strides, stride_index = np.unique(scenes.strides, return_inverse=True)
         self._offsets = (strides[:, None, None] * rows + columns).astype(np.uint32, order="C")
         table = np.column_stack([scenes.shapes, scenes.starts, scenes.strides, stride_index])
-        self.scene_table = np.ascontiguousarray(table).view(_SCENE)[:, 0]
+        self.scene_table = np.ascontiguousarray(table)
 
     def settings(self, options: Mapping[str, Any]) -> dict[str, np.ndarray]:
         known_names("reset option", options, ["pose"])
@@ -85,11 +86,9 @@ class VisualSimulation(Simulation):
         )
 
     def sense(self) -> np.ndarray:
-        pixels, levels = self.scenes.pixels, self._levels
+        levels = self._levels
         readings = np.empty(levels.shape, np.float32)
-        _read(
-            self.lanes, self.scene_table, pixels, self._offsets, self._goal_start, levels, readings
-        )
+        _read(self.lanes, self.scenes.pixels, self._offsets, self._goal_start, levels, readings)
         if self.sensor_noise:
             _add_noise(self.lanes, self._goal_start, self.sensor_noise, readings)
         return readings
@@ -141,17 +140,20 @@ def begin_visual_episode(
     lane: Lane, index: int, scenes: np.ndarray, headings: int, poses: np.ndarray
 ) -> None:
     begin_episode(lane)
+    lane.scene = (
+        poses[index, 0] if len(poses) else draw_below(lane.key, 0, Purpose.SCENE, len(scenes))
+    )
+    lane.height, lane.width, lane.start, lane.stride, lane.offsets = scenes[lane.scene]
     if len(poses):
-        lane.scene, lane.row, lane.column, lane.heading = poses[index]
+        _, lane.row, lane.column, lane.heading = poses[index]
     else:
-        lane.scene = draw_below(lane.key, 0, Purpose.SCENE, len(scenes))
-        draw_pose(lane, scenes[lane.scene], headings)
+        draw_pose(lane, headings)
 
 
 @kernel
-def draw_pose(lane: Lane, scene: Lane, headings: int) -> None:
-    lane.row = draw_below(lane.key, lane.steps, Purpose.ROW, scene.height)
-    lane.column = draw_below(lane.key, lane.steps, Purpose.COLUMN, scene.width)
+def draw_pose(lane: Lane, headings: int) -> None:
+    lane.row = draw_below(lane.key, lane.steps, Purpose.ROW, lane.height)
+    lane.column = draw_below(lane.key, lane.steps, Purpose.COLUMN, lane.width)
     lane.heading = draw_below(lane.key, lane.steps, Purpose.HEADING, headings)
 
 
@@ -162,18 +164,17 @@ def set_goal(lane: Lane, goal: int, row: int, column: int, heading: int) -> None
 
 
 @kernel
-def shifted(lane: Lane, scene: Lane, down: int, right: int) -> tuple[int, int]:
+def shifted(lane: Lane, down: int, right: int) -> tuple[int, int]:
     """The lane's position after a move, wrapped around the scene."""
     row, column = lane.row + down, lane.column + right
-    if 0 <= row < scene.height and 0 <= column < scene.width:
+    if 0 <= row < lane.height and 0 <= column < lane.width:
         return row, column  # spares two divisions
-    return row % scene.height, column % scene.width
+    return row % lane.height, column % lane.width
 
 
 @kernel
 def _read(
     lanes: np.ndarray,
-    scenes: np.ndarray,
     pixels: np.ndarray,
     offsets: np.ndarray,
     goal_start: int,
@@ -182,12 +183,11 @@ def _read(
 ) -> None:
     """Bytes are gathered one by one into `levels`; turning them into floats is then SIMD work."""
     for index, lane in enumerate(lanes):
-        scene = scenes[lane.scene]
-        corner = scene.start + lane.row * scene.stride + lane.column
-        _gather(pixels, corner, offsets[scene.offsets, lane.heading], 0, goal_start, levels[index])
+        corner = lane.start + lane.row * lane.stride + lane.column
+        _gather(pixels, corner, offsets[lane.offsets, lane.heading], 0, goal_start, levels[index])
         if not lane.goal_is_gathered:
-            corner = scene.start + lane.goal_row * scene.stride + lane.goal_column
-            turned_offsets = offsets[scene.offsets, lane.goal_heading]
+            corner = lane.start + lane.goal_row * lane.stride + lane.goal_column
+            turned_offsets = offsets[lane.offsets, lane.goal_heading]
             _gather(pixels, corner, turned_offsets, goal_start, levels.shape[1], levels[index])
             lane.goal_is_gathered = True
         for sensel in range(levels.shape[1]):

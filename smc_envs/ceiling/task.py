@@ -79,15 +79,7 @@ class Ceiling(VisualSimulation):
         _reset(self.lanes, mask, self.scene_table, self.goals, settings.get("poses", ANY_POSE))
 
     def step(self, actions: np.ndarray) -> None:
-        _step(
-            self.lanes,
-            actions,
-            self.scene_table,
-            self.moves,
-            self.goals,
-            self.slip,
-            self.episode_steps,
-        )
+        _step(self.lanes, actions, self.moves, self.goals, self.slip, self.episode_steps)
 
 
 def _possible_goals(moves: tuple[Move, ...]) -> np.ndarray:
@@ -114,7 +106,7 @@ def _reset(
             begin_visual_episode(lane, index, scenes, _HEADINGS, poses)
             if len(goals):
                 goal = draw_below(lane.key, 0, Purpose.GOAL, len(goals))
-                row, column, heading = _pose_after(lane, scenes[lane.scene], goals, goal)
+                row, column, heading = _pose_after(lane, goals, goal)
                 set_goal(lane, goal, row, column, heading)
 
 
@@ -122,21 +114,20 @@ def _reset(
 def _step(
     lanes: np.ndarray,
     actions: np.ndarray,
-    scenes: np.ndarray,
     moves: np.ndarray,
     goals: np.ndarray,
     slip: float,
     episode_steps: int,
 ) -> None:
     for index, lane in enumerate(lanes):
-        scene, action = scenes[lane.scene], actions[index]
+        action = actions[index]
         lane.steps += 1
         if slip and draw_fraction(lane.key, lane.steps, Purpose.SLIP) < slip:
             action = draw_below(lane.key, lane.steps, Purpose.SLIPPED_ACTION, len(moves))
         if moves[action, _JUMP]:
-            draw_pose(lane, scene, _HEADINGS)
+            draw_pose(lane, _HEADINGS)
         else:
-            lane.row, lane.column, lane.heading = _pose_after(lane, scene, moves, action)
+            lane.row, lane.column, lane.heading = _pose_after(lane, moves, action)
 
         lane.reward = 0.0
         pose = lane.row, lane.column, lane.heading
@@ -149,7 +140,7 @@ def _step(
 
 
 @kernel
-def _pose_after(lane: Lane, scene: Lane, moves: np.ndarray, move: int) -> tuple[int, int, int]:
+def _pose_after(lane: Lane, moves: np.ndarray, move: int) -> tuple[int, int, int]:
     down, right = facing(lane.heading, moves[move, _DOWN], moves[move, _RIGHT])
-    row, column = shifted(lane, scene, down, right)
+    row, column = shifted(lane, down, right)
     return row, column, (lane.heading + moves[move, _TURNS]) & 3

@@ -62,7 +62,6 @@ class Retina(VisualSimulation):
         _step(
             self.lanes,
             actions,
-            self.scene_table,
             self.saccade_of_action,
             self.saccades,
             self.has_goal,
@@ -77,31 +76,30 @@ def _reset(
     for index, lane in enumerate(lanes):
         if mask[index]:
             begin_visual_episode(lane, index, scenes, 1, poses)
-            _draw_goal(lane, scenes[lane.scene], saccades)
+            _draw_goal(lane, saccades)
 
 
 @kernel
 def _step(
     lanes: np.ndarray,
     actions: np.ndarray,
-    scenes: np.ndarray,
     saccade_of_action: np.ndarray,
     saccades: np.ndarray,
     has_goal: bool,
     episode_steps: int,
 ) -> None:
     for index, lane in enumerate(lanes):
-        scene, saccade = scenes[lane.scene], saccade_of_action[actions[index]]
-        lane.row, lane.column = shifted(lane, scene, saccades[saccade, 0], saccades[saccade, 1])
+        saccade = saccade_of_action[actions[index]]
+        lane.row, lane.column = shifted(lane, saccades[saccade, 0], saccades[saccade, 1])
         lane.steps += 1
         lane.truncated = lane.steps >= episode_steps
         if has_goal:
             lane.reward = saccade == lane.goal
-            _draw_goal(lane, scene, saccades)
+            _draw_goal(lane, saccades)
 
 
 @kernel
-def _draw_goal(lane: Lane, scene: Lane, saccades: np.ndarray) -> None:
+def _draw_goal(lane: Lane, saccades: np.ndarray) -> None:
     goal = draw_below(lane.key, lane.steps, Purpose.GOAL, len(saccades))
-    row, column = shifted(lane, scene, saccades[goal, 0], saccades[goal, 1])
+    row, column = shifted(lane, saccades[goal, 0], saccades[goal, 1])
     set_goal(lane, goal, row, column, 0)

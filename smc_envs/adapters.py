@@ -68,9 +68,10 @@ class _Adapter:
             observation[key] = reading[at]
         return observation
 
-    def close(self, **_: Any) -> None:
+    def close(self, **keywords: Any) -> None:
         if self._window:
             self._window.close()
+        super().close(**keywords)  # type: ignore[misc]
 
 
 class SingleEnv(_Adapter, gym.Env):

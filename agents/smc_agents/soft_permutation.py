@@ -36,8 +36,8 @@ class SoftPermutationLearner(SuccessorModel):
         """bool `[action, before, after]`: the pairs that no rival clearly beats."""
         unbeaten, clear = self._contests
         # A sensel that conserves nothing has no rival to lose to, but is far from every partner.
-        levels = [np.median(c[won]) for c, won in zip(self._costs, clear, strict=True) if won.any()]
-        return clear | (unbeaten & (self._costs <= max(levels, default=np.inf) * self._leeway))
+        is_close = self._costs <= max(self._levels, default=np.inf) * self._leeway
+        return clear | (unbeaten & is_close)
 
     def probabilities(self) -> np.ndarray:
         """`[action, before, after]`: chances under Laplace errors. A row sums to 1, or is empty."""
@@ -48,9 +48,13 @@ class SoftPermutationLearner(SuccessorModel):
 
     @cached_property
     def variance(self) -> float:  # type: ignore[override]
-        _, clear = self._contests
-        levels = [np.median(c[won]) for c, won in zip(self._costs, clear, strict=True) if won.any()]
-        return float(np.pi / 2 * min(levels, default=0.0) ** 2)
+        return float(np.pi / 2 * min(self._levels, default=0.0) ** 2)  # as for Gaussian errors
+
+    @cached_property
+    def _levels(self) -> list[float]:
+        """For each action with successors, how far a value typically is from its successor's."""
+        by_action = zip(self._costs, self._contests[1], strict=True)
+        return [np.median(costs[clear]) for costs, clear in by_action if clear.any()]
 
     @cached_property
     def _costs(self) -> np.ndarray:

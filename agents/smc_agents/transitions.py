@@ -40,9 +40,8 @@ class Transitions:
     ) -> "Transitions":
         """Transitions from a log whose row t holds a reading and the action taken after it.
 
-        `episodes` labels each row with its episode, or is true on each episode's first row. An
-        episode's last action leads to no reading, so it is dropped; the log's very last action
-        may be left out.
+        `episodes` gives each row a label, which no other episode has. An episode's last action
+        leads to no reading, so it is dropped; the log's very last action may be left out.
         """
         observations = map_arrays(np.asarray, observations)
         count = batch_size(observations)
@@ -55,7 +54,13 @@ class Transitions:
             raise ValueError(
                 f"{count} observations need {count} or {count - 1} actions and rewards"
             )
-        continues = ~labels[1:] if labels.dtype == bool else labels[1:] == labels[:-1]
+        continues = labels[1:] == labels[:-1]
+        if (~continues).sum() >= max(len(np.unique(labels)), 1):
+            # Flags could mark first rows or last ones, and a wrong guess would span a reset.
+            raise ValueError(
+                "episodes must give each episode a label of its own. From flags on each episode's "
+                "first row, use np.cumsum(flags); on its last, np.cumsum(flags) - flags"
+            )
         kept = np.flatnonzero(continues)
         return Transitions(
             rows(observations, kept),

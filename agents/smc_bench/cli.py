@@ -19,7 +19,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"smc-bench: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
-        print("smc-bench: interrupted; the same command resumes", file=sys.stderr)
+        print("smc-bench: interrupted", file=sys.stderr)
         return 130
 
 

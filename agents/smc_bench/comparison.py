@@ -12,15 +12,16 @@ import pandas as pd
 from tqdm import tqdm
 
 from smc_agents.arguments import whole_number
+from smc_agents.extras import MissingExtraError
 from smc_agents.isolation import isolated
 from smc_agents.source import EnvSource
 from smc_bench import workers
-from smc_bench.entrants import Entrant, find_entrant
+from smc_bench.entrants import Entrant, find_entrant, objection
 from smc_bench.fingerprints import digest, env_digest, object_digest, product_digest, source_digest
 from smc_bench.presets import REFERENCES
 from smc_bench.records import Record, finished_record, write_plan, write_record
 from smc_bench.report import write_report
-from smc_bench.runs import Run
+from smc_bench.runs import Run, failure
 from smc_bench.tasks import Task, find_task
 
 Budgets = int | Iterable[int]
@@ -46,6 +47,9 @@ def compare(
     """
     if whole_number("jobs", jobs, 1) > 1 and scheduler:
         raise ValueError("give jobs or a scheduler, not both")
+    folder = Path(out)
+    if (folder / "claims.csv").exists():
+        raise ValueError(f"{folder} holds a reproduction, whose report this would replace")
     chosen = [find_task(task, scenes) for task in _listed(tasks)]
     _require_distinct("tasks", [task.name for task in chosen])
     entrants = _entrants(learners)
@@ -56,7 +60,6 @@ def compare(
             budgets[name] = [min(map(min, budgets.values()))]
     planned = _plan(chosen, entrants, budgets, whole_number("seeds", seeds, 1))
 
-    folder = Path(out)
     due = []
     for run, known in planned:
         if known:
@@ -87,24 +90,32 @@ def _plan(
     for task in tasks:
         scenes_digest, task_digest = task.scenes_digest(), _task_digest(task)
         for entrant in entrants:
-            status, reason, learner_digest = _vet(entrant, task)
-            if reason:
-                tqdm.write(f"{entrant.name} on {task.name} is {status}: {reason}")
-            for budget, seed in product(budgets[entrant.name], range(seeds)):
-                parts = [product_digest(), task_digest, scenes_digest, entrant.name, learner_digest]
-                run = Run(
-                    task, entrant, budget, seed, scenes_digest, digest([*parts, budget, seed])[:32]
+            learner_digest, verdict = _vet(entrant, task)
+            if verdict:
+                tqdm.write(
+                    f"{entrant.name} on {task.name}: {verdict['status']}: {verdict['reason']}"
                 )
-                planned.append((run, run.record(status, reason=reason) if reason else None))
+            parts = [product_digest(), task_digest, scenes_digest, entrant.name, learner_digest]
+            for budget, seed in product(budgets[entrant.name], range(seeds)):
+                fingerprint = digest([*parts, budget, seed])[:32]
+                run = Run(task, entrant, budget, seed, scenes_digest, fingerprint)
+                planned.append((run, run.record(**verdict) if verdict else None))
     return planned
 
 
-def _vet(entrant: Entrant, task: Task) -> tuple[str, str | None, str]:
-    """A status and its reason if the pairing is not to be run; and the learner's fingerprint."""
-    if reason := entrant.objection(task):
-        return "unsupported", reason, ""
-    with isolated(0):
-        return "ok", None, entrant.fingerprint(task)
+def _vet(entrant: Entrant, task: Task) -> tuple[str, dict[str, str]]:
+    """The learner's fingerprint; or, if the pairing is not to be run, its status and reason."""
+    try:
+        with isolated(0):
+            learner = entrant.build(task)
+    except MissingExtraError:
+        raise
+    except Exception as error:
+        return "", failure(error)
+    fingerprint = digest([entrant.origin, object_digest(learner)])
+    if reason := objection(learner, task):
+        return "", {"status": "unsupported", "reason": reason}
+    return fingerprint, {}
 
 
 def _task_digest(task: Task) -> str:

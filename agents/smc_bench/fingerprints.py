@@ -74,16 +74,28 @@ def source_digest(code: Any) -> str:
     try:
         path = Path(inspect.getfile(code))
         is_installed = any(map(path.is_relative_to, _LIBRARY_FOLDERS))
-        files = [path] if is_installed else sorted(_with_local_imports(path, set()))
-        return digest([file.read_bytes() for file in files])
+        files = [path] if is_installed else sorted(with_local_imports(path))
     except (TypeError, OSError, SyntaxError, ValueError):  # as in a notebook
         return uuid.uuid4().hex
+    # What is loaded counts too: a file may have been edited, and not yet imported again.
+    functions = filter(inspect.isfunction, [code, *getattr(code, "__dict__", {}).values()])
+    loaded = [_code_parts(function.__code__) for function in functions]
+    return digest([[file.read_bytes() for file in files], loaded])
 
 
-def _with_local_imports(path: Path, found: set[Path], root: Path | None = None) -> set[Path]:
+def _code_parts(value: Any) -> Any:
+    if inspect.iscode(value):
+        return value.co_code, value.co_names, [_code_parts(each) for each in value.co_consts]
+    return sorted(map(repr, value)) if isinstance(value, frozenset) else value
+
+
+def with_local_imports(path: Path) -> set[Path]:
+    return _follow_imports(path, path.parent, set())
+
+
+def _follow_imports(path: Path, root: Path, found: set[Path]) -> set[Path]:
     found.add(path)
-    root = root or path.parent
-    for node in ast.walk(ast.parse(path.read_bytes())):
+    for node in ast.walk(ast.parse(path.read_bytes(), path)):
         if isinstance(node, ast.Import):
             base, names = root, [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
@@ -95,6 +107,6 @@ def _with_local_imports(path: Path, found: set[Path], root: Path | None = None) 
         for name in names:
             stem = base.joinpath(*name.split("."))
             for file in (stem.with_name(f"{stem.name}.py"), stem / "__init__.py"):
-                if file not in found and file.is_file():
-                    _with_local_imports(file, found, root)
+                if file not in found and file.is_file() and name.split(".")[0] not in _OWN_PACKAGES:
+                    _follow_imports(file, root, found)
     return found

@@ -64,8 +64,12 @@ def execute(run: Run, progress: bool = False) -> Record:
         try:
             return run.record("ok", **_measure(run, progress))
         except (Exception, SystemExit) as error:
-            reason = f"{type(error).__name__}: {error}"
-            return run.record("failed", reason=reason, traceback=traceback.format_exc())
+            return run.record(**failure(error))
+
+
+def failure(error: BaseException) -> dict[str, str]:
+    details = "".join(traceback.format_exception(error))
+    return {"status": "failed", "reason": f"{type(error).__name__}: {error}", "traceback": details}
 
 
 def _measure(run: Run, progress: bool) -> dict[str, Any]:

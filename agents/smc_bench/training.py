@@ -9,7 +9,7 @@ from smc_agents.files import atomic_write
 from smc_agents.isolation import isolated
 from smc_agents.loading import load
 from smc_bench.animation import encode, film
-from smc_bench.entrants import find_entrant
+from smc_bench.entrants import find_entrant, objection
 from smc_bench.episodes import Oracle, Policy, play
 from smc_bench.tasks import Task, find_task
 
@@ -27,8 +27,9 @@ def train(
 ) -> Policy:
     """Train as `compare` does, and save to `out`. An evolution resumes from `<out>.checkpoint`."""
     task, entrant = find_task(task, scenes), find_entrant(learner)
-    if reason := entrant.objection(task):
+    if reason := objection(entrant.build(task), task):
         raise ValueError(f"{entrant.name} cannot do {task.name}: {reason}")
+    world = task.world(steps, seed)
     with isolated(seed):
         trained = entrant.build(task)
         if out is not None and not hasattr(trained, "save"):
@@ -36,7 +37,7 @@ def train(
         if out is not None and getattr(trained, "checkpoint", "") is None:
             trained.checkpoint = f"{out}.checkpoint"
         if not isinstance(trained, Oracle):
-            trained.learn(task.world(steps, seed))
+            trained.learn(world)
     trained.trained_with_seed = seed  # it fixes the scrambled body that the learner knows
     if out is not None:
         trained.save(out)

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 import torch
 from gymnasium.vector import AutoresetMode
-from sb3_contrib import QRDQN, TRPO, RecurrentPPO
+from sb3_contrib import ARS, QRDQN, TRPO, RecurrentPPO
 from stable_baselines3 import A2C, DQN, PPO, SAC, TD3
 
 from smc_agents import SB3Learner, World
@@ -33,6 +33,12 @@ def test_fault_11_training_stops_at_the_budget(algorithm, env_id, steps):
     learner = SB3Learner(algorithm, num_envs=8).learn(world)
     assert steps - 40 < world.steps_used == learner.model.num_timesteps <= steps
     assert learner.predict(world.make().reset()[0])[0] in world.action_space
+
+
+def test_an_algorithm_that_counts_in_episodes_stops_at_the_budget_too():
+    world = World("Pendulum-v1", 700)
+    SB3Learner(ARS, n_delta=1).learn(world)
+    assert world.steps_used == 700
 
 
 def test_a2c_learns_cartpole():

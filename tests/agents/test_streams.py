@@ -116,9 +116,7 @@ def test_a_saved_recording_replays_batch_for_batch(env_id):
         loaded.transitions.reward[0] = 1
 
 
-@pytest.mark.parametrize(
-    "episodes", [[7, 7, 7, 2, 2, 9], "aaabbc", np.array([1, 0, 0, 1, 0, 1], bool)]
-)
+@pytest.mark.parametrize("episodes", [[7, 7, 7, 2, 2, 9], "aaabbc", np.cumsum([1, 0, 0, 1, 0, 1])])
 @pytest.mark.parametrize("actions", [[10, 11, 12, 13, 14, 15], [10, 11, 12, 13, 14]])
 def test_a_log_is_cut_at_episode_boundaries(episodes, actions):
     log = Transitions.from_log(np.arange(6)[:, None], actions, list(episodes))
@@ -130,6 +128,11 @@ def test_a_log_is_cut_at_episode_boundaries(episodes, actions):
 def test_a_log_of_the_wrong_length_is_refused():
     with pytest.raises(ValueError, match="6 observations need 6 or 5 actions"):
         Transitions.from_log(np.zeros((6, 2)), [0, 0])
+
+
+def test_flags_are_not_guessed_to_be_starts_or_ends():
+    with pytest.raises(ValueError, match="a label of its own"):
+        Transitions.from_log(np.zeros((5, 2)), [0] * 5, [False, True, False, False, True])
 
 
 @pytest.mark.parametrize("env_id", [CEILING, ARM])

@@ -63,6 +63,7 @@ def test_watching_in_a_window_shows_whole_episodes(monkeypatch):
             "compare retina-search --learner random --steps 9 --out o --scenes gone",
             "does not exist",
         ),
+        ("compare arm-follow --learner typo.py:A --steps 9 --out o", "typo.py, line 2"),
         ("train arm-follow --learner dqn --steps 9 --out o", "dqn cannot do arm-follow"),
         ("train arm-follow --learner random --steps 9 --seed -1 --out o", "at least 0"),
         ("watch arm-follow --load mine.py", "is damaged"),
@@ -73,6 +74,7 @@ def test_watching_in_a_window_shows_whole_episodes(monkeypatch):
 )
 def test_mistakes_get_one_line_and_write_nothing(command, message, capsys):
     Path("mine.py").write_text("class A: pass")
+    Path("typo.py").write_text("import os\nos.nothing")
     assert run(command) == 2
     [line] = capsys.readouterr().err.splitlines()
     assert message in line and not Path("o").exists()

@@ -133,6 +133,8 @@ def test_editing_a_learners_file_or_its_helper_runs_it_again():
         assert compare(HOMING, "mine.py:Mine", 50, 1, "out").status[0] == "ok"
         counts.append(len(stamps()))
     assert counts == [3, 3, 4, 5]
+    Path("helper.py").write_text("ACTION = 99")
+    assert "got array([99" in compare(HOMING, "mine.py:Mine", 50, 1, "out").reason[0]
 
 
 def test_a_learner_that_raises_costs_only_its_own_run():
@@ -142,6 +144,12 @@ def test_a_learner_that_raises_costs_only_its_own_run():
     assert "failed in 1 of 2 seeds: SystemExit: no luck" in Path("out/report.html").read_text()
     assert pd.read_csv("out/scores.csv").iqm.isna().tolist() == [True, True, False, False]
     assert main(["report", "out"]) == 1
+
+
+def test_a_learner_that_cannot_be_built_is_shown_as_failed():
+    results = compare(HOMING, {"broken": lambda: Idle(1 / 0)}, 40, 1, "out")
+    assert results.status.tolist() == ["failed", "ok", "ok"]
+    assert "ZeroDivisionError" in results.reason[0]
 
 
 def test_any_learner_that_shows_successors_enters_the_structure_table():

@@ -28,11 +28,14 @@ bench: install
 
 VISUAL_RL := --learner ppo@1e3,1e4,1e5,4e5 --learner dqn@1e3,1e4,1e5,4e5 \
   --learner recurrent-ppo@1e4,1e5
+PERMUTATIONS := --learner permutation --learner soft-permutation \
+  --steps 100 --steps 300 --steps 1e3 --steps 5e3
 
 reference: install
 	$(COMPARE) retina-search retina-search-noisy --out runs/retina $(VISUAL_RL) \
 	  --steps 300 --steps 1e3 --steps 2e3 --steps 1e4 --learner visual-field --learner field-map
-	$(COMPARE) ceiling-homing ceiling-homing-noisy --out runs/ceiling $(VISUAL_RL) \
-	  --steps 100 --steps 300 --steps 1e3 --steps 5e3 --learner permutation --learner soft-permutation
+	$(COMPARE) ceiling-homing --out runs/ceiling $(VISUAL_RL) $(PERMUTATIONS)
+	$(COMPARE) ceiling-homing-noisy --out runs/ceiling-noisy $(PERMUTATIONS) \
+	  --learner ppo@1e3,1e4,1e5,4e5 --learner dqn@1e3,1e4,1e5
 	$(COMPARE) arm-follow --out runs/arm --learner ppo@1e3,1e4,1e5,4e5,4e6 --learner sac@1e4,2e5 \
-	  --learner recurrent-ppo@1e4,4e5 --learner ctrnn-ga@4e6,1e8,1e9 --learner ctrnn-cma@4e6,1e8,3e9
+	  --learner recurrent-ppo@1e4,4e5 --learner ctrnn-ga@4e6,1e8,1e9 --learner ctrnn-cma@4e6,1e8

@@ -6,7 +6,7 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from scipy.interpolate import CubicSpline
+from scipy.interpolate import make_interp_spline
 from threadpoolctl import threadpool_limits
 from tqdm import trange
 
@@ -14,11 +14,11 @@ from smc_agents.searches import CMAES
 from smc_bench.episodes import Oracle
 from smc_bench.tasks import ARM, PAPER_SURFACES, surface_options
 from smc_envs.arm.body import JOINT_RANGE
-from smc_envs.arm.trial import BLACKOUT_START, TRIAL_STEPS
+from smc_envs.arm.trial import BLACKOUT_START, FOLLOW_START, TRIAL_STEPS
 from smc_envs.arm.truth import joint_angles
 
-_KNOTS, _HIDDEN, _POPULATION = 9, 8, 48
-_REFLEX_STEP = 0.1  # how far from the joints a memoryless network can set its targets
+_KNOTS, _HIDDEN, _POPULATION = 16, 8, 48
+_REFLEX_STEP = 0.01  # how far from the joints a memoryless network can set its targets
 
 Rule = Callable[[int, np.ndarray], np.ndarray]  # step, observations -> actions
 
@@ -70,10 +70,20 @@ def best_memoryless(generations: int) -> Scripted:
 
 
 def _open_loop(genomes: np.ndarray) -> Rule:
-    """A spline of targets in time. It senses nothing."""
-    knots = 4 * genomes.reshape(-1, _KNOTS, 2) - 2
-    paths = CubicSpline(np.linspace(0, TRIAL_STEPS, _KNOTS), knots, axis=1)(np.arange(TRIAL_STEPS))
-    return lambda step, seen: np.tile(paths[:, step], (len(seen) // len(genomes), 1))
+    """A path of the tip in time, through knots in the follow phase. It senses nothing.
+
+    The search starts from a stroke along the near surfaces, then one along the far ones.
+    """
+    half = _KNOTS // 2
+    near, far = (
+        np.linspace((0.41, -0.2), (0.43, 0.03), half),
+        np.linspace((0.54, 0), (0.53, 0.23), half),
+    )
+    knots = np.vstack([near, far]) + 0.1 * (genomes.reshape(-1, _KNOTS, 2) - 0.5)
+    times = np.linspace(FOLLOW_START - 1, TRIAL_STEPS, _KNOTS)
+    x, y = make_interp_spline(times, knots, k=1, axis=1)(np.arange(TRIAL_STEPS).clip(times[0])).T
+    targets = joint_angles(np.hypot(x, y), np.arctan2(y, x)) / JOINT_RANGE
+    return lambda step, seen: np.tile(targets[step], (len(seen) // len(genomes), 1))
 
 
 def _memoryless(genomes: np.ndarray) -> Rule:

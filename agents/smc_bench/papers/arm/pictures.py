@@ -44,13 +44,12 @@ def _colour(trace: Record, lane: int) -> Any:
     return shades(0.65 + trace["tilt"][lane] / 50)
 
 
-def _surface_in_joint_space(distance: float, tilt: float, bend: float) -> np.ndarray:
-    """For an elbow that is bent the way of `bend`."""
+def _surface_in_joint_space(distance: float, tilt: float) -> np.ndarray:
+    """A loop: out with the elbow bent one way, and back with it bent the other."""
     out = distance * math.cos(math.radians(tilt))
     along = np.linspace(-1, 1, 300) * math.sqrt((UPPER_LENGTH + FORE_LENGTH) ** 2 - out**2)
-    side = math.copysign(1, bend)
-    bearing = math.radians(tilt) + np.arctan2(along, out)
-    return side * np.degrees(joint_angles(np.hypot(out, along), side * bearing))
+    half = np.degrees(joint_angles(np.hypot(out, along), np.arctan2(along, out)))
+    return np.vstack([half, -half]) + np.array([tilt, 0])
 
 
 def _paths(paper: Record) -> Figure:
@@ -59,7 +58,7 @@ def _paths(paper: Record) -> Figure:
     joints = _DEGREES * paper["seen"][:, :, 1:]
     for name, lane in zip("abcd", [0, 4, 5, 9], strict=True):
         distance, tilt = paper["distance"][lane], paper["tilt"][lane]
-        surface = _surface_in_joint_space(distance, tilt, joints[BLACKOUT_START, lane, 1])
+        surface = _surface_in_joint_space(distance, tilt)
         axes = panels[name]
         axes.plot(*surface.T, "r", linewidth=1)
         axes.scatter(

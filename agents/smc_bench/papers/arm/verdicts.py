@@ -36,7 +36,7 @@ def claims(record: Record) -> list[Claim]:
             "It generalises to surfaces in between",
             "over a wide range, but for one edge (Fig. 3A)",
             f"mean {returns.mean():.3f} over {len(returns)} surfaces, worst {returns.min():.3f}; "
-            f"{(returns >= PAPER_FITNESS).mean():.0%} reach 0.82",
+            f"{(returns >= PAPER_FITNESS).sum()} reach 0.82",
             "most reach 0.82",
             (returns >= PAPER_FITNESS).mean() > 0.5,
         ),

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
 from tqdm import tqdm
 
 from smc_agents.visual_field import VisualFieldLearner
@@ -21,7 +22,8 @@ def run(scale: Scale) -> Record:
     saccades = QUICK_SACCADES if scale.quick else SACCADES
     env: Any = gym.make(RETINA, scenes=scale.scenes, render_mode="rgb_array")
     with closing(env):
-        env.reset(seed=max(range(20), key=lambda seed: env.reset(seed=seed)[0]["goal"].std()))
+        views = [env.reset(seed=seed)[0].values() for seed in range(20)]
+        env.reset(seed=int(np.argmax([min(map(np.std, view)) for view in views])))  # a busy one
         truth = env.unwrapped.truth
         record = {
             "saccades": saccades,

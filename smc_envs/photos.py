@@ -27,8 +27,12 @@ def find_photos(path: Path) -> list[Path]:
         raise ValueError(
             f"scenes must be 'photos', 'noise', an image or a folder; {path} does not exist"
         )
-    files = []
+    files, visited = [], set()
     for parent, folders, names in os.walk(path, onerror=_refuse_folder, followlinks=True):
+        if Path(parent).resolve() in visited:  # through a link
+            folders.clear()
+            continue
+        visited.add(Path(parent).resolve())
         folders[:] = [name for name in folders if not name.startswith(".")]
         files += [Path(parent, name) for name in names if not name.startswith(".")]
     for file in files:

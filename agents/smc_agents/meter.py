@@ -17,11 +17,8 @@ class BudgetExceededError(RuntimeError):
 class Meter:
     def __init__(self, budget: int, progress: bool) -> None:
         self.budget, self.used = budget, 0
-        self._bar = None
-        if progress:  # shown on a terminal, once the work has proved long
-            self._bar = tqdm(
-                total=budget, unit="step", unit_scale=True, delay=2, leave=False, disable=None
-            )
+        self._progress = progress
+        self._bar: Any = None
 
     def require(self, steps: int) -> None:
         if self.used + steps > self.budget:
@@ -32,7 +29,10 @@ class Meter:
 
     def charge(self, steps: int) -> None:
         self.used += steps
-        if self._bar is not None:
+        if self._progress:
+            if self._bar is None:  # it shows only once the work has proved long
+                style = {"unit": "step", "unit_scale": True, "leave": False}
+                self._bar = tqdm(total=self.budget, delay=2, mininterval=1, **style)
             self._bar.update(steps)
             if self.used == self.budget:
                 self._bar.close()

@@ -89,7 +89,7 @@ class Recording:
         """Set `learner` up, and let it observe the whole recording in order."""
         learner.setup(self.observation_space, self.action_space, np.random.default_rng(seed))
         starts = range(0, len(self), whole_number("batch_size", batch_size, 1))
-        for start in tqdm(starts, "Replaying", unit="batch", delay=2, leave=False, disable=None):
+        for start in tqdm(starts, "Replaying", unit="batch", delay=2, leave=False):
             learner.observe(self.transitions[start : start + batch_size])
         return learner
 

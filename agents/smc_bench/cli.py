@@ -25,16 +25,23 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _compare(options: argparse.Namespace) -> int:
     from smc_bench.comparison import compare
-    from smc_bench.entrants import find_entrant
 
-    learners = [learner for learner, _ in options.learner]
+    given = [learner for learner, _ in options.learner]
+    if len(set(given)) < len(given):
+        raise ValueError(f"name each learner once; got {given}")
+    # A class goes by its own name, unless another file has one of that name too.
+    short = [learner.rpartition(":")[2] for learner in given]
+    names = [
+        name if short.count(name) == 1 else full for name, full in zip(short, given, strict=True)
+    ]
+    budgets = zip(names, options.learner, strict=True)
     results = compare(
         options.tasks,
-        learners,
+        dict(zip(names, given, strict=True)),
         options.steps,
         options.seeds,
         options.out,
-        steps_for={find_entrant(name).name: steps for name, steps in options.learner if steps},
+        steps_for={name: steps for name, (_, steps) in budgets if steps},
         scenes=options.scenes,
         jobs=options.jobs,
         scheduler=options.scheduler,

@@ -55,7 +55,7 @@ def test_watching_in_a_window_shows_whole_episodes(monkeypatch):
         ("compare retina-serch --learner random --steps 9 --out o", "accepted: retina-search"),
         ("compare arm-follow --learner pp0 --steps 9 --out o", "ppo, dqn"),
         ("compare arm-follow --learner random --out o", "no budget"),
-        ("compare arm-follow --learner ppo --learner ppo --steps 9 --out o", "a name of its own"),
+        ("compare arm-follow --learner ppo --learner ppo --steps 9 --out o", "each learner once"),
         ("compare arm-follow --learner gone.py:A --steps 9 --out o", "gone.py does not exist"),
         ("compare arm-follow --learner mine.py:B --steps 9 --out o", "has no 'B'"),
         ("compare arm-follow --learner mine.py:A --steps 9 --out o", "has no learn method"),

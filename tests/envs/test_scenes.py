@@ -84,6 +84,8 @@ def test_a_messy_folder_gives_its_photos():
     for stray in [".DS_Store", "._one.png", "notes.txt", "Thumbs.db", ".cache/broken.png"]:
         Path("album", stray).parent.mkdir(exist_ok=True)
         Path("album", stray).write_text("stray")
+    for link in ("album/a/up", "album/a/b/up"):
+        Path(link).symlink_to(Path("album").absolute())
     assert sorted(scenes(Path("album")).shapes.tolist()) == [[40, 90], [41, 89], [42, 88]]
 
 

@@ -8,7 +8,8 @@ from gymnasium import spaces
 
 from smc_agents.batches import Batch
 from smc_agents.coupling import excess_evidence, find_coupled
-from smc_agents.gaussians import PatchModel, independence_tests, whitening
+from smc_agents.field_search import Averager, Memory, Saccade
+from smc_agents.gaussians import independence_tests, whitening
 from smc_agents.moments import Statistics, add_moments, empty_moments
 from smc_agents.sensorimotor import Readings, SensorimotorLearner, merged
 
@@ -68,19 +69,24 @@ class FieldMapLearner(SensorimotorLearner):
         return (mean[0], deviation[0]) if is_single else (mean, deviation)
 
     def act(self, observations: Batch) -> np.ndarray:
-        """The action after which the goal is likeliest, given what its source field reads now."""
+        return self.predict(observations)[0]
+
+    def respond(
+        self, observations: Batch, state: Memory | None, starts: np.ndarray, deterministic: bool
+    ) -> tuple[np.ndarray, Memory]:
+        """The action after which the goal is likeliest, given what its source field holds."""
         field, goal = self.sensor.read_goal(observations, self.goal_field)
-        readings = self.sensor.read(observations)
-        if field not in self._searches:
-            actions = range(self.sensor.actions)
-            self._searches[field] = [self._patch_models(action, field) for action in actions]
-        scores = []
-        for source, both, seen, wanted in self._searches[field]:
-            now = readings[:, source]
-            # The goal's own likelihood is the same for all actions, but for each model's errors.
-            alone = seen.log_likelihood(now) + wanted.log_likelihood(goal)
-            scores.append(both.log_likelihood(np.hstack([now, goal])) - alone)
-        return np.argmax(scores, axis=0) + self.sensor.first_action
+        readings, looks = self._averager.update(self.sensor.read(observations), state, starts)
+        if field not in self._saccades:
+            slices, floor = self.sensor.slices, _RIDGE * self._variance
+            self._saccades[field] = [
+                Saccade(statistics, slices[source], slices[field], floor)
+                for statistics, source in zip(
+                    self._statistics, self._sources[:, field], strict=True
+                )
+            ]
+        actions = np.argmax([each.evidence(readings, goal) for each in self._saccades[field]], 0)
+        return actions + self.sensor.first_action, Memory(readings, looks, actions)
 
     def saved_state(self) -> dict[str, Any]:
         self._release()
@@ -125,8 +131,12 @@ class FieldMapLearner(SensorimotorLearner):
         return {}
 
     @cached_property
-    def _searches(self) -> dict[int, list[tuple[slice, PatchModel, PatchModel, PatchModel]]]:
+    def _saccades(self) -> dict[int, list[Saccade]]:
         return {}
+
+    @cached_property
+    def _averager(self) -> Averager:
+        return Averager(self._statistics, self.sensor.slices, self.coupled())
 
     def _regress(self, action: int, field: int) -> FieldMap:
         statistics, source = self._statistics[action], int(self._sources[action, field])
@@ -143,23 +153,3 @@ class FieldMapLearner(SensorimotorLearner):
                 (covariance - explained.T @ explained) * (samples + fitted) / (samples - fitted)
             )
         return FieldMap(source, weights, offset, covariance)
-
-    def _patch_models(
-        self, action: int, field: int
-    ) -> tuple[slice, PatchModel, PatchModel, PatchModel]:
-        """The source's sensels; then models of source and target together, and of each alone."""
-        statistics = self._statistics[action]
-        before, after = self.sensor.slices[self._sources[action, field]], self.sensor.slices[field]
-        means = statistics.means[0, before], statistics.means[1, after]
-        first, second = statistics.within(0, before), statistics.within(1, after)
-        across = statistics.across(before, after)
-        joint = np.block([[first, across], [across.T, second]])
-        # Where two sensels read one spot, their difference is noise alone.
-        differences = first.diagonal()[:, None] + second.diagonal() - 2 * across
-        noise = max(float(np.median(differences.min(axis=1))) / 2, _RIDGE * self._variance)
-        return (
-            before,
-            PatchModel(np.concatenate(means), joint, noise),
-            PatchModel(means[0], first, noise),
-            PatchModel(means[1], second, noise),
-        )

@@ -11,7 +11,7 @@ from gymnasium import spaces
 from smc_agents.archive import write_archive
 from smc_agents.batches import Batch, batch_size, leading_shape, map_arrays, random_actions, rows
 from smc_agents.transitions import Transitions
-from smc_agents.world import World
+from smc_agents.world import STEPS_PER_LANE, World
 
 
 @runtime_checkable
@@ -103,7 +103,8 @@ class StreamLearner(Agent):
     """
 
     rng: np.random.Generator
-    num_envs: int | None = None  # lanes to explore in; by default, one per 256 steps of budget
+    num_envs: int | None = None  # lanes to explore in; by default, as `steps_per_lane` allows
+    steps_per_lane = STEPS_PER_LANE
 
     def __init_subclass__(cls) -> None:
         if setup := vars(cls).get("setup"):
@@ -136,7 +137,8 @@ class StreamLearner(Agent):
 
     def learn(self, world: World) -> Self:
         self.setup(world.observation_space, world.action_space, world.rng)
-        for transitions in world.stream(self.explore, self.num_envs):
+        lanes = self.num_envs or world.lanes_for(self.steps_per_lane)
+        for transitions in world.stream(self.explore, lanes):
             self.observe(transitions)
         return self
 

@@ -51,3 +51,8 @@ class Statistics:
     def across(self, before: slice, after: slice) -> np.ndarray:
         means = np.outer(self.means[0, before], self.means[1, after])
         return self._across[before, after] * self._scale - means
+
+    def differences(self, before: slice, after: slice) -> np.ndarray:
+        """`[sensel before, sensel after]`: the variance of their difference."""
+        own = self.within(0, before).diagonal()[:, None] + self.within(1, after).diagonal()
+        return own - 2 * self.across(before, after)

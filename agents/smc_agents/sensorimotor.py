@@ -23,6 +23,8 @@ class SensorimotorLearner(StreamLearner):
     `goal_field` names the field that a goal is for, where several have the goal's size.
     """
 
+    steps_per_lane = 8  # many short walks see more kinds of scenery than a few long ones
+
     def __init__(self, goal_field: str | None = None) -> None:
         self.goal_field = goal_field
 

@@ -24,7 +24,7 @@ class EnvSource:
             self.observation_space = copy.deepcopy(probe.observation_space)
             self.action_space = copy.deepcopy(probe.action_space)
             self.metadata = probe.metadata
-            self._is_native = isinstance(env, str) and _has_full_vector_env(probe.spec)
+            self.is_native = isinstance(env, str) and _has_full_vector_env(probe.spec)
 
     def single(self, **overrides: Any) -> gym.Env:
         if isinstance(self._env, str):
@@ -33,7 +33,7 @@ class EnvSource:
 
     def batch(self, num_envs: int, mode: AutoresetMode | str, **overrides: Any) -> VectorEnv:
         num_envs = whole_number("num_envs", num_envs, 1)
-        if self._is_native and isinstance(self._env, str):
+        if self.is_native and isinstance(self._env, str):
             keywords = self._keywords | overrides
             return gym.make_vec(self._env, num_envs, autoreset_mode=mode, **keywords)
         return SyncVectorEnv([lambda: self.single(**overrides)] * num_envs, autoreset_mode=mode)

@@ -14,8 +14,8 @@ from smc_agents.meter import Meter, MeteredEnv, MeteredVectorEnv
 from smc_agents.source import EnvSource
 from smc_agents.transitions import Transitions
 
-_MAX_STREAM_LANES = 1024
-_STEPS_PER_LANE = 256
+_MAX_NATIVE_LANES, _MAX_LOOPED_LANES = 1024, 32
+STEPS_PER_LANE = 256  # enough for most episodes to run to their end
 
 
 class World:
@@ -79,7 +79,7 @@ class World:
     ) -> Iterator[Transitions]:
         """Spend the rest of the budget on `policy`, or on random actions, a batch per step."""
         if num_envs is None:
-            num_envs = min(max(self.steps_left // _STEPS_PER_LANE, 1), _MAX_STREAM_LANES)
+            num_envs = self.lanes_for(STEPS_PER_LANE)
         whole_number("num_envs", num_envs, 1)
         choose = policy or self._babble
         while self.steps_left:  # a second, narrower batch takes the remainder
@@ -90,6 +90,11 @@ class World:
                     actions = map_arrays(np.array, choose(observations))
                     transitions, observations = step_and_reset(envs, observations, actions)
                     yield transitions
+
+    def lanes_for(self, steps_per_lane: int) -> int:
+        """How many lanes would get that many steps each, within what this env makes cheap."""
+        most = _MAX_NATIVE_LANES if self._source.is_native else _MAX_LOOPED_LANES
+        return min(max(self.steps_left // steps_per_lane, 1), most)
 
     def _babble(self, observations: Batch) -> Batch:
         return random_actions(self.action_space, batch_size(observations), self.rng)

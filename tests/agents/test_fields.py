@@ -26,6 +26,12 @@ def taught(recording):
     return recording.teach(VisualFieldLearner(sample_size=5000))
 
 
+@pytest.fixture(scope="module")
+def seasoned():
+    """Enough experience that rare states have real statistics too."""
+    return VisualFieldLearner().learn(World(RETINA, 400_000, task="explore"))
+
+
 @pytest.mark.parametrize("scramble", [None, 7])
 @pytest.mark.parametrize(("scenes", "steps"), [("photos", 20_000), ("noise", 100_000)])
 def test_all_coupled_blocks_are_recovered(scenes, steps, scramble):
@@ -36,8 +42,8 @@ def test_all_coupled_blocks_are_recovered(scenes, steps, scramble):
     assert np.array_equal(learner.coupled(), coupled)
 
 
-def test_the_fovea_is_harder_to_predict(taught):
-    entropies = np.where(truth_of(RETINA, scramble=2).coupled, taught.entropy(), np.nan)
+def test_the_fovea_is_harder_to_predict(seasoned):
+    entropies = np.where(truth_of(RETINA).coupled, seasoned.entropy(), np.nan)
     peripheral = np.delete(np.delete(entropies, 4, axis=1), 4, axis=2)
     assert np.nanmin(entropies[:, :, 4]) > np.nanmax(peripheral)
 
@@ -67,16 +73,15 @@ def test_the_model_equals_one_worked_out_by_hand(recording, taught, before, afte
     )
 
 
-def test_similar_states_look_alike():
-    taught = VisualFieldLearner(sample_size=5000).learn(World(RETINA, 300_000, task="explore"))
-    assert [len(prototypes) for prototypes in taught.prototypes] == [20] * 4 + [50] + [20] * 4
+def test_similar_states_look_alike(seasoned):
+    assert [len(prototypes) for prototypes in seasoned.prototypes] == [20] * 4 + [50] + [20] * 4
     gaps = [
-        abs(taught.prototypes[field][other].mean() - taught.prototypes[4][state].mean())
+        abs(seasoned.prototypes[field][other].mean() - seasoned.prototypes[4][state].mean())
         for state in range(50)
-        for field, other in taught.similar_states("field_4", state, 0.5)
+        for field, other in seasoned.similar_states("field_4", state, 0.5)
     ]
     assert len(gaps) > 150 and np.mean(gaps) < 0.05  # two states at random differ by about 0.2
-    assert not taught.similar_states(4, 0, 1.01)
+    assert not seasoned.similar_states(4, 0, 1.01)
 
 
 @pytest.mark.parametrize(

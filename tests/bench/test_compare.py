@@ -83,7 +83,7 @@ def test_the_command_compares_all_three_worlds_with_films(capsys):
     assert "Discrete" in results.reason["arm-follow", "dqn"]
     page = Path("out/report.html").read_text()
     assert page.count("data:image/png") == 3 and page.count("data:image/webp") == 13
-    assert "http" not in page and "additions of smc-envs" in page
+    assert "://" not in page and "additions of smc-envs" in page
 
 
 def test_learners_train_on_one_split_and_are_tested_on_the_same_episodes_of_the_other():

@@ -69,7 +69,8 @@ class Agent(ABC):
 
     def require_spaces(self) -> None:
         if "observation_space" not in vars(self):
-            raise RuntimeError(f"this {type(self).__name__} knows no env yet: call learn(world)")
+            name = type(self).__name__
+            raise RuntimeError(f"this {name} knows no env: call learn(world), or else setup, first")
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the learner as data alone. `smc_agents.load` reads it."""

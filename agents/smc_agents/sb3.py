@@ -59,6 +59,10 @@ class SB3Learner(Agent):
     ) -> None:
         if not (isinstance(algorithm, type) and issubclass(algorithm, BaseAlgorithm)):
             raise ValueError(f"algorithm must be a class such as PPO; got {algorithm!r}")
+        parameters = inspect.signature(algorithm).parameters
+        if (unknown := kwargs.keys() - parameters.keys()) and "kwargs" not in parameters:
+            accepted = ", ".join(list(parameters)[2:])
+            raise ValueError(f"{algorithm.__name__} has no {min(unknown)!r}; accepted: {accepted}")
         self.algorithm, self.policy, self.kwargs = algorithm, policy, kwargs
         self.num_envs = whole_number("num_envs", num_envs, 1)
         self.standardise, self.aids = standardise, dict(aids or {})

@@ -12,12 +12,13 @@ import pandas as pd
 from tqdm import tqdm
 
 from smc_agents.arguments import whole_number
+from smc_agents.check import LearnerError
 from smc_agents.extras import MissingExtraError
 from smc_agents.isolation import isolated
 from smc_agents.source import EnvSource
 from smc_bench import workers
 from smc_bench.entrants import Entrant, find_entrant, objection
-from smc_bench.fingerprints import digest, env_digest, object_digest, product_digest, source_digest
+from smc_bench.fingerprints import digest, env_digest, factory_digest, object_digest, product_digest
 from smc_bench.presets import REFERENCES
 from smc_bench.records import Record, finished_record, write_plan, write_record
 from smc_bench.report import write_report
@@ -108,14 +109,13 @@ def _vet(entrant: Entrant, task: Task) -> tuple[str, dict[str, str]]:
     try:
         with isolated(0):
             learner = entrant.build(task)
-    except MissingExtraError:
+        fingerprint = digest([entrant.origin, object_digest(learner)])
+        reason = objection(learner, task)
+    except (LearnerError, MissingExtraError):
         raise
     except Exception as error:
         return "", failure(error)
-    fingerprint = digest([entrant.origin, object_digest(learner)])
-    if reason := objection(learner, task):
-        return "", {"status": "unsupported", "reason": reason}
-    return fingerprint, {}
+    return ("", {"status": "unsupported", "reason": reason}) if reason else (fingerprint, {})
 
 
 def _task_digest(task: Task) -> str:
@@ -123,7 +123,7 @@ def _task_digest(task: Task) -> str:
         code = [env_digest(env), env.spec and env.spec.kwargs]
     if isinstance(task.env, str):
         return digest([object_digest(task), code])
-    return digest([object_digest(replace(task, env="")), source_digest(task.env), code])
+    return digest([object_digest(replace(task, env="")), factory_digest(task.env), code])
 
 
 def _entrants(learners: Any) -> list[Entrant]:

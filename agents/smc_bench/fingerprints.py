@@ -47,12 +47,17 @@ def product_digest() -> str:
     return digest([versions(), [file.read_bytes() for file in files]])
 
 
-def object_digest(thing: Any) -> str:
-    """Of its class's code and its attributes. What cannot be hashed never matches anything."""
+def _value_digest(value: Any) -> str:
+    """What cannot be hashed never matches anything."""
     try:
-        state = joblib.hash(getattr(thing, "__dict__", thing))
+        return joblib.hash(value)
     except Exception:
         return uuid.uuid4().hex
+
+
+def object_digest(thing: Any) -> str:
+    """Of its class's code and its attributes."""
+    state = _value_digest(getattr(thing, "__dict__", thing))
     return digest([state, type(thing).__qualname__, *map(source_digest, type(thing).__mro__)])
 
 
@@ -62,6 +67,22 @@ def env_digest(env: Any) -> str:
     while hasattr(layers[-1], "env"):
         layers.append(layers[-1].env)
     return digest([source_digest(type(layer)) for layer in layers])
+
+
+def factory_digest(factory: Any) -> str:
+    """Of a function's code, and of the values that it has captured."""
+    if isinstance(factory, partial):
+        return digest(
+            [factory_digest(factory.func), _value_digest([factory.args, factory.keywords])]
+        )
+    if not inspect.isfunction(factory):
+        return source_digest(factory) if inspect.isclass(factory) else object_digest(factory)
+    captured = inspect.getclosurevars(factory)
+    named = (captured.globals | captured.nonlocals).items()  # type: ignore[operator]
+    values = {name: value for name, value in named if not inspect.ismodule(value)}
+    codes = [source_digest(values.pop(name)) for name in list(values) if callable(values[name])]
+    defaults = [factory.__defaults__, factory.__kwdefaults__]
+    return digest([source_digest(factory), codes, _value_digest([values, defaults])])
 
 
 def source_digest(code: Any) -> str:

@@ -45,10 +45,15 @@ def on_cluster(runs: list[Run], address: str) -> Finished:
 
     with Client(address) as client:
         futures = {client.submit(execute, run, pure=False): run for run in runs}
+        suspects = []
         for future in as_completed(list(futures)):
-            run = futures.pop(future)
             try:
-                yield run, future.result()
+                yield futures[future], future.result()
+            except KilledWorker:  # Dask also blames the runs that only waited on that worker
+                suspects.append(futures[future])
+        for run in suspects:
+            try:
+                yield run, client.submit(execute, run, pure=False).result()
             except KilledWorker:
                 yield run, run.record("failed", reason=_DIED)
 

@@ -41,6 +41,11 @@ def test_an_algorithm_that_counts_in_episodes_stops_at_the_budget_too():
     assert world.steps_used == 700
 
 
+def test_a_misspelt_setting_is_refused_at_once():
+    with pytest.raises(ValueError, match="PPO has no 'gama'; accepted: learning_rate"):
+        SB3Learner(PPO, gama=0)
+
+
 def test_a2c_learns_cartpole():
     task = Task("cartpole", "CartPole-v1", episodes=20)
     world = task.world(30_000, seed=0)

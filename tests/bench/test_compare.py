@@ -3,6 +3,7 @@ import json
 from dataclasses import replace
 from pathlib import Path
 
+import gymnasium as gym
 import numpy as np
 import pandas as pd
 import pytest
@@ -117,6 +118,13 @@ def test_the_same_call_resumes_and_other_settings_do_not():
     assert len(stamps()) == 7
     assert len(compare(replace(HOMING, keywords={"slip": 0.1}), [Idle(2)], 50, 1, "out")) == 3
     assert len(stamps()) == 10
+
+
+def test_a_factory_that_captured_another_value_is_another_task():
+    for slip in (0.0, 0.0, 0.5):
+        task = Task("own", lambda slip=slip: gym.make(CEILING, slip=slip), episodes=2)
+        compare(task, "random", 9, 1, "out")
+    assert len(stamps()) == 2
 
 
 def test_editing_a_learners_file_or_its_helper_runs_it_again():

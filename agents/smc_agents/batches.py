@@ -61,6 +61,7 @@ def random_actions(space: spaces.Space, count: int, rng: np.random.Generator) ->
     if isinstance(space, spaces.Discrete):
         return rng.integers(space.start, space.start + space.n, count)
     if isinstance(space, spaces.Box) and space.is_bounded() and space.dtype.kind == "f":
-        return rng.uniform(space.low, space.high, (count, *space.shape)).astype(space.dtype)
+        fractions = rng.random((count, *space.shape))  # `uniform` is slow with array bounds
+        return (space.low + (space.high - space.low) * fractions).astype(space.dtype)
     space.seed(int(rng.integers(2**31)))
     return map_arrays(lambda *each: np.array(each), *(space.sample() for _ in range(count)))

@@ -3,7 +3,6 @@
 from itertools import product
 
 import numpy as np
-from scipy.special import logsumexp
 
 from smc_agents.moments import Statistics
 
@@ -22,12 +21,14 @@ class PatchModel:
         spreads, self._axes = np.linalg.eigh(covariance)
         variances = _CONTRASTS[:, None] * np.maximum(spreads - noise, 0) + noise
         variances[:, -1] = max(spreads[-1], noise)
-        self._precisions, self._log_volumes = 1 / variances.T, np.log(variances).sum(axis=1)
+        self._precisions, self._log_volumes = 1 / variances, np.log(variances).sum(axis=1)[:, None]
 
     def log_likelihood(self, patches: np.ndarray) -> np.ndarray:
         """`[row]`, up to a constant."""
         squares = ((patches - self._mean) @ self._axes) ** 2
-        return logsumexp(-(squares @ self._precisions + self._log_volumes) / 2, axis=1)
+        by_contrast = -(self._precisions @ squares.T + self._log_volumes) / 2
+        best = by_contrast.max(axis=0)  # SciPy's logsumexp would take longer than all the rest
+        return best + np.log(np.exp((by_contrast - best).clip(-50)).sum(axis=0))
 
 
 def whitening(covariance: np.ndarray, ridge: float) -> tuple[np.ndarray, float]:

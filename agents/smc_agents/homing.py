@@ -11,7 +11,7 @@ _MAX_PLACES = 1000
 _MIN_SHARE = 0.25  # of the goal's sensels that a place must predict, to be considered
 # Scores are log-likelihoods, in nats.
 _MATCH_BONUS = 0.7  # for each sensel that a place predicts
-_EXACT_MISMATCH = 100.0
+_HOPELESS = -100.0  # no view counts for less, so most comparisons can stop early
 _RULED_OUT = -1e6
 _MEMORY = 0.9  # how much of the old scores each step keeps
 _SLIP_DOUBT = 0.2  # per sensel, by which another action must fit better than the one chosen
@@ -71,7 +71,8 @@ class Navigator:
         fits[np.arange(len(fits)), belief.actions] += _SLIP_DOUBT
         sources = self._before[fits.argmax(axis=1)]
         carried = np.take_along_axis(belief.scores, sources, axis=1)
-        return np.where(sources >= 0, carried, np.median(belief.scores, axis=1, keepdims=True))
+        typical = np.median(belief.scores[:, ::8], axis=1, keepdims=True)  # for new places
+        return np.where(sources >= 0, carried, typical)
 
 
 class _Pairs(NamedTuple):
@@ -99,14 +100,14 @@ def _evidence(
 ) -> np.ndarray:
     """`[lane, map]`: how well each map explains `after` as `before`, moved."""
     scores = np.empty((len(before), len(starts) - 1))
+    weight = 0.5 / variance if variance else -_HOPELESS
     for lane in range(len(before)):
-        old, new = before[lane], after[lane]
         for index in range(len(starts) - 1):
-            these = slice(starts[index], starts[index + 1])
-            misfit = 0.0
-            for source, target in zip(sources[these], targets[these]):  # noqa: B905
-                difference = old[source] - new[target]
-                misfit += difference * difference if variance else difference != 0
-            weight = 0.5 / variance if variance else _EXACT_MISMATCH
-            scores[lane, index] = _MATCH_BONUS * (these.stop - these.start) - weight * misfit
+            score = _MATCH_BONUS * (starts[index + 1] - starts[index])
+            for pair in range(np.uint64(starts[index]), np.uint64(starts[index + 1])):
+                difference = before[lane, sources[pair]] - after[lane, targets[pair]]
+                score -= weight * (difference * difference if variance else difference != 0)
+                if score < _HOPELESS:
+                    break
+            scores[lane, index] = max(score, _HOPELESS)
     return scores

@@ -11,8 +11,8 @@ from enum import IntEnum
 import numpy as np
 
 from smc_envs.checks import whole_number
+from smc_envs.elementary import direction, logarithm
 from smc_envs.kernels import kernel
-from smc_envs.trigonometry import direction
 
 
 class Purpose(IntEnum):
@@ -64,7 +64,7 @@ def draw_fraction(key: np.uint64, step: int, purpose: Purpose) -> float:
 def gaussian_pair(seed: np.uint64, position: int) -> tuple[float, float]:
     """Two independent standard normal values (Box-Muller)."""
     bits = _splitmix64(seed, position)
-    radius = math.sqrt(-2 * math.log((float(bits >> _HALF) + 0.5) * 2.0**-32))
+    radius = math.sqrt(-2 * logarithm((float(bits >> _HALF) + 0.5) * 2.0**-32))
     x, y = direction(float(bits & np.uint64(0xFFFFFFFF)) * (2.0**-32 * math.tau))
     return radius * x, radius * y
 

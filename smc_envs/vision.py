@@ -205,16 +205,18 @@ def _gather(
 
 @kernel
 def _add_noise(lanes: np.ndarray, goal_start: int, deviation: float, readings: np.ndarray) -> None:
+    errors = np.empty(readings.shape[1] + 1)
     for index, lane in enumerate(lanes):
-        _perturb(readings[index, :goal_start], draw(lane.key, lane.steps, Purpose.NOISE), deviation)
+        seed = draw(lane.key, lane.steps, Purpose.NOISE)
+        _perturb(readings[index, :goal_start], seed, deviation, errors)
         goal_seed = draw(lane.key, lane.goal_step, Purpose.GOAL_NOISE)
-        _perturb(readings[index, goal_start:], goal_seed, deviation)
+        _perturb(readings[index, goal_start:], goal_seed, deviation, errors)
 
 
 @kernel
-def _perturb(reading: np.ndarray, seed: np.uint64, deviation: float) -> None:
-    for sensel in range(0, len(reading), 2):
-        first, second = gaussian_pair(seed, sensel // 2)
-        reading[sensel] = min(max(reading[sensel] + deviation * first, 0.0), 1.0)
-        if sensel + 1 < len(reading):
-            reading[sensel + 1] = min(max(reading[sensel + 1] + deviation * second, 0.0), 1.0)
+def _perturb(reading: np.ndarray, seed: np.uint64, deviation: float, errors: np.ndarray) -> None:
+    # Two loops with no branch, so that both compile to SIMD.
+    for pair in range((len(reading) + 1) // 2):
+        errors[2 * pair], errors[2 * pair + 1] = gaussian_pair(seed, pair)
+    for sensel in range(len(reading)):
+        reading[sensel] = min(max(reading[sensel] + deviation * errors[sensel], 0.0), 1.0)

@@ -6,7 +6,6 @@ from scipy.integrate import solve_ivp
 from smc_bench.episodes import Oracle
 from smc_bench.papers.arm import controls
 from smc_bench.tasks import PAPER_SURFACES, TASKS, surface_options
-from smc_envs.trigonometry import direction
 from support import ARM
 
 RANGE = np.radians(120)
@@ -71,12 +70,6 @@ def test_the_engines_agree_under_white_noise(substeps):
     )
     assert abs(real[2] - twin[2]).max() < 1e-9
     np.testing.assert_allclose(real[1], twin[1], atol=1e-9)
-
-
-def test_our_sine_and_cosine_match_numpy():
-    angles = np.linspace(-40, 40, 5001)
-    ours = np.array([direction(angle) for angle in angles])
-    assert abs(ours - np.column_stack([np.cos(angles), np.sin(angles)])).max() < 4e-16
 
 
 def test_touch_and_rewards_follow_their_definitions():

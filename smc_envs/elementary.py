@@ -1,4 +1,4 @@
-"""Sine and cosine as plain arithmetic, which compiles to SIMD where libm calls do not."""
+"""Sine, cosine and logarithm as plain arithmetic, which compiles to SIMD where libm calls do not."""
 
 import math
 
@@ -12,6 +12,10 @@ _QUARTER_TURN_TAIL = 6.077100506506192e-11
 # Taylor coefficients, highest power first: enough for float64 within an eighth of a turn.
 _SINE = tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(7, -1, -1))
 _COSINE = tuple((-1) ** k / math.factorial(2 * k) for k in range(8, -1, -1))
+# Of 2 atanh(s) / s in s², likewise: enough for mantissas within a factor of √2 of 1.
+_ATANH = tuple(2 / (2 * k + 1) for k in range(9, -1, -1))
+_MANTISSA_BITS = 52
+_ROOT_OF_HALF = np.float64(math.sqrt(0.5)).view(np.int64)
 
 
 @kernel
@@ -32,3 +36,13 @@ def direction(angle: float) -> tuple[float, float]:
     quadrant = np.int32(quarters)
     x, y = (-y, x) if quadrant & 1 else (x, y)
     return (-x, -y) if quadrant & 2 else (x, y)
+
+
+@kernel
+def logarithm(x: float) -> float:
+    """The natural logarithm of a positive, normal number."""
+    bits = np.float64(x).view(np.int64)
+    exponent = (bits - _ROOT_OF_HALF) >> _MANTISSA_BITS
+    mantissa = np.int64(bits - (exponent << _MANTISSA_BITS)).view(np.float64)
+    s = (mantissa - 1) / (mantissa + 1)
+    return np.int32(exponent) * math.log(2) + s * _polynomial(_ATANH, s * s)

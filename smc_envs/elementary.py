@@ -1,8 +1,11 @@
-"""Sine, cosine and logarithm as plain arithmetic, which compiles to SIMD where libm calls do not."""
+"""Sine, cosine and logarithm as plain arithmetic, which compiles to SIMD where libm does not."""
 
 import math
+from typing import Any
 
 import numpy as np
+from numba import float64
+from numba.extending import intrinsic
 
 from smc_envs.kernels import kernel
 
@@ -18,11 +21,17 @@ _MANTISSA_BITS = 52
 _ROOT_OF_HALF = np.float64(math.sqrt(0.5)).view(np.int64)
 
 
+@intrinsic
+def _multiply_add(context: Any, a: Any, b: Any, c: Any) -> Any:
+    """`a * b + c`, rounded once. Asked for by name, it is the same in SIMD and scalar code."""
+    return float64(float64, float64, float64), lambda _, code, __, values: code.fma(*values)
+
+
 @kernel
 def _polynomial(coefficients: tuple[float, ...], x: float) -> float:
     total = coefficients[0]
     for power in range(1, len(coefficients)):
-        total = total * x + coefficients[power]
+        total = _multiply_add(total, x, coefficients[power])
     return total
 
 

@@ -26,7 +26,9 @@ def arrays_in(batch: Batch) -> list[np.ndarray]:
 
 
 def batch_size(batch: Batch) -> int:
-    return len(arrays_in(batch)[0])
+    if isinstance(batch, Mapping):
+        return batch_size(next(iter(batch.values())))
+    return batch_size(batch[0]) if isinstance(batch, tuple) else len(batch)
 
 
 def rows(batch: Batch, index: Any) -> Batch:
@@ -60,8 +62,10 @@ def leading_shape(batch: Batch, space: spaces.Space, name: str) -> tuple[int, ..
 def random_actions(space: spaces.Space, count: int, rng: np.random.Generator) -> Batch:
     if isinstance(space, spaces.Discrete):
         return rng.integers(space.start, space.start + space.n, count)
-    if isinstance(space, spaces.Box) and space.is_bounded() and space.dtype.kind == "f":
-        fractions = rng.random((count, *space.shape))  # `uniform` is slow with array bounds
-        return (space.low + (space.high - space.low) * fractions).astype(space.dtype)
+    if isinstance(space, spaces.Box) and space.dtype.kind == "f":
+        # `is_bounded`, and `uniform` with array bounds, would each cost a fifth of a batch step.
+        span = space.high - space.low
+        if np.isfinite(span).all():
+            return (space.low + span * rng.random((count, *space.shape))).astype(space.dtype)
     space.seed(int(rng.integers(2**31)))
     return map_arrays(lambda *each: np.array(each), *(space.sample() for _ in range(count)))

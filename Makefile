@@ -39,3 +39,4 @@ reference: install
 	  --learner ppo@1e3,1e4,1e5,4e5 --learner dqn@1e3,1e4,1e5
 	$(COMPARE) arm-follow --out runs/arm --learner ppo@1e3,1e4,1e5,4e5,4e6 --learner sac@1e4,2e5 \
 	  --learner recurrent-ppo@1e4,4e5 --learner ctrnn-ga@4e6,1e8,1e9 --learner ctrnn-cma@4e6,1e8,3e9
+	$(BIN)/python docs/headline.py

@@ -25,7 +25,7 @@ def batched(name: str, env_id: str, keywords: dict[str, Any], lanes: int) -> Non
     ours = stepper(gym.make_vec(env_id, lanes, **keywords), steps)
     theirs = stepper(gym.make_vec("CartPole-v1", lanes), steps)
     rounds = 2 if lanes > 256 else 15
-    compare(f"{name}, {lanes:,} lanes", lanes * steps, ours, "vector CartPole", theirs, rounds)
+    compare(f"{name}, batch of {lanes:,}", lanes * steps, ours, "vector CartPole", theirs, rounds)
 
 
 for name, (env_id, keywords) in CASES.items():

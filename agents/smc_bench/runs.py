@@ -12,7 +12,7 @@ import numpy as np
 
 from smc_agents.isolation import isolated
 from smc_bench.animation import encode, film
-from smc_bench.entrants import Entrant
+from smc_bench.entrants import Entrant, objection
 from smc_bench.episodes import Oracle
 from smc_bench.fingerprints import versions
 from smc_bench.records import Record
@@ -76,7 +76,8 @@ def _measure(run: Run, progress: bool) -> dict[str, Any]:
     task, seed = run.task, run.seed
     if task.scenes_digest() != run.scenes_digest:
         raise ValueError("this worker sees other scenes than those that the comparison began with")
-    run.entrant.build(task)  # loads its libraries, so that `isolated` finds and seeds them
+    # Loads the learner's libraries, so that `isolated` seeds them and the clock leaves them out.
+    objection(run.entrant.build(task), task)
     with isolated(seed):
         learner = run.entrant.build(task)
         settings = describe(getattr(learner, "__dict__", {}))

@@ -24,6 +24,7 @@ def ours() -> None:
 def plain() -> None:
     env = gym.make(RETINA, task="explore")
     seen, _ = env.reset(seed=0)
+    env.action_space.seed(0)
     inputs = {key: np.empty((SACCADES, len(seen[key])), np.float32) for key in KEYS}
     actions, continues = np.empty(SACCADES, int), np.empty(SACCADES, bool)
     for step in trange(SACCADES, leave=False, disable=None):

@@ -31,7 +31,7 @@ def _multiply_add(context: Any, a: Any, b: Any, c: Any) -> Any:
 def _polynomial(coefficients: tuple[float, ...], x: float) -> float:
     total = coefficients[0]
     for power in range(1, len(coefficients)):
-        total = _multiply_add(total, x, coefficients[power])
+        total = _multiply_add(total, x, coefficients[power])  # type: ignore[call-arg]
     return total
 
 

@@ -17,7 +17,9 @@ def isolated(seed: int) -> Iterator[None]:
         undo.callback(np.random.set_state, np.random.get_state())  # noqa: NPY002
         random.seed(seed)
         np.random.seed(seed % 2**32)  # noqa: NPY002
-        if torch := sys.modules.get("torch"):
+        if sys.modules.get("torch"):
+            import torch  # waits, if another thread is still importing it
+
             undo.callback(torch.set_num_threads, torch.get_num_threads())
             undo.callback(torch.set_rng_state, torch.get_rng_state())
             torch.set_num_threads(1)

@@ -35,7 +35,7 @@ class LearnerFile:
         if name not in sys.modules:
             # A worker may outlive an edit, and still hold the old modules from beside the file.
             files = set(map(str, self._files))
-            for key, loaded in list(sys.modules.items()):
+            for key, loaded in sys.modules.copy().items():  # other threads may be importing
                 if (
                     not key.startswith(("smc_", "__"))
                     and getattr(loaded, "__dict__", {}).get("__file__") in files

@@ -69,7 +69,7 @@ def workers(folder: Path) -> None:
 
 def report(folder: Path) -> None:
     from smc_bench import write_report
-    from smc_bench.pages import new_figure, png
+    from smc_bench.reporting.pages import new_figure, png
 
     def one_plot() -> None:
         figure = new_figure(10, 3.4)

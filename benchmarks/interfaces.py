@@ -10,9 +10,9 @@ from stable_baselines3.common.monitor import Monitor
 from timing import ARM, CEILING, RETINA, compare, once, row, stepper
 
 from smc_agents import PermutationLearner, World
-from smc_agents.sb3_bridge import Bridge
-from smc_bench.presets import LEARNERS
-from smc_bench.tasks import TASKS
+from smc_agents.rl.bridge import Bridge
+from smc_bench.learners.presets import LEARNERS
+from smc_bench.tasks.task import TASKS
 
 CASES: dict[str, tuple[str, dict[str, Any]]] = {
     "retina": (RETINA, {}),

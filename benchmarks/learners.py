@@ -14,7 +14,7 @@ from timing import ARM, CEILING, RETINA, compare, once, row
 
 import smc_agents as agents
 from smc_agents import Recording, Transitions, World
-from smc_agents.batches import rows
+from smc_agents.core.batches import rows
 
 
 def fields(seen: dict[str, np.ndarray]) -> list[np.ndarray]:

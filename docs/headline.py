@@ -5,8 +5,8 @@ from pathlib import Path
 import pandas as pd
 
 from smc_bench import TASKS
-from smc_bench.pages import png
-from smc_bench.plots import score_figure
+from smc_bench.reporting.pages import png
+from smc_bench.reporting.plots import score_figure
 
 FOLDERS = {"retina-search": "retina", "ceiling-homing": "ceiling", "arm-follow": "arm"}
 

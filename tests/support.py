@@ -8,8 +8,8 @@ import gymnasium as gym
 import numpy as np
 from PIL import Image
 
-from smc_agents.batches import arrays_in
-from smc_bench.tasks import ARM, CEILING, RETINA
+from smc_agents.core.batches import arrays_in
+from smc_bench.tasks.task import ARM, CEILING, RETINA
 
 ROOT = Path(__file__).parent.parent
 IDS = [RETINA, CEILING, ARM]

@@ -11,7 +11,7 @@ _LEARNER_HELP = "a name from `smc-bench list`, or path/to/file.py:Class"
 
 def main(arguments: Sequence[str] | None = None) -> int:
     options = parser().parse_args(arguments)
-    from smc_agents.extras import MissingExtraError
+    from smc_agents.core.extras import MissingExtraError
 
     try:
         return options.command(options) or 0
@@ -24,7 +24,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _compare(options: argparse.Namespace) -> int:
-    from smc_bench.comparison import compare
+    from smc_bench.comparison.plan import compare
 
     given = [learner for learner, _ in options.learner]
     if len(set(given)) < len(given):
@@ -50,14 +50,14 @@ def _compare(options: argparse.Namespace) -> int:
 
 
 def _report(options: argparse.Namespace) -> int:
-    from smc_bench.report import write_report
+    from smc_bench.reporting.report import write_report
 
     return _summarise(write_report(options.folder), options.folder)
 
 
 def _summarise(results: Any, folder: Path) -> int:
-    from smc_bench.statistics import score_table
-    from smc_bench.tables import as_text
+    from smc_bench.reporting.statistics import score_table
+    from smc_bench.reporting.tables import as_text
 
     scores = score_table(results[results.status != "unsupported"]).drop(columns="every_seed")
     failed = (results.status == "failed").any()
@@ -67,7 +67,7 @@ def _summarise(results: Any, folder: Path) -> int:
 
 
 def _reproduce(options: argparse.Namespace) -> None:
-    from smc_bench.reproduction import reproduce
+    from smc_bench.papers.reproduction import reproduce
 
     claims = reproduce(
         options.paper,
@@ -83,8 +83,8 @@ def _reproduce(options: argparse.Namespace) -> None:
 
 
 def _train(options: argparse.Namespace) -> None:
-    from smc_bench.tasks import find_task
-    from smc_bench.training import train
+    from smc_bench.comparison.training import train
+    from smc_bench.tasks.task import find_task
 
     task = find_task(options.task, options.scenes)
     learner = train(task, options.learner, options.steps, options.seed, options.out)
@@ -94,9 +94,9 @@ def _train(options: argparse.Namespace) -> None:
 
 
 def _watch(options: argparse.Namespace) -> None:
-    from smc_agents.loading import pretrained
-    from smc_bench.tasks import find_task
-    from smc_bench.training import load_for, train, watch
+    from smc_agents.storage.loading import pretrained
+    from smc_bench.comparison.training import load_for, train, watch
+    from smc_bench.tasks.task import find_task
 
     task = find_task(options.task, options.scenes)
     if options.load:
@@ -113,8 +113,8 @@ def _watch(options: argparse.Namespace) -> None:
 
 
 def _list(options: argparse.Namespace) -> None:
-    from smc_bench.presets import LEARNERS
-    from smc_bench.tasks import TASKS
+    from smc_bench.learners.presets import LEARNERS
+    from smc_bench.tasks.task import TASKS
 
     print("Tasks")
     for task in TASKS.values():

@@ -1,9 +1,9 @@
 """The touch arm of Buhrmann and Di Paolo (2014)."""
 
-from smc_envs.adapters import RENDER_MODES, BatchedEnv, Parts, SingleEnv
 from smc_envs.arm.drawing import draw
 from smc_envs.arm.task import Arm
 from smc_envs.arm.truth import ArmTruth
+from smc_envs.core.adapters import RENDER_MODES, BatchedEnv, Parts, SingleEnv
 
 
 class TouchArmEnv(SingleEnv):

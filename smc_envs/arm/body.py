@@ -2,8 +2,8 @@
 
 import math
 
-from smc_envs.elementary import direction
-from smc_envs.kernels import kernel
+from smc_envs.core.elementary import direction
+from smc_envs.core.kernels import kernel
 
 UPPER_LENGTH, FORE_LENGTH = 0.33, 0.32
 UPPER_MASS, FORE_MASS = 2.52, 1.3

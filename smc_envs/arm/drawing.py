@@ -6,7 +6,16 @@ from PIL import Image, ImageDraw
 from smc_envs.arm.body import UPPER_LENGTH, fingertip
 from smc_envs.arm.task import Arm
 from smc_envs.arm.trial import FOLLOW_START, PROBE_START, SURFACE_LENGTH, TOUCH_RANGE, TRIAL_STEPS
-from smc_envs.canvas import AGENT, BACKGROUND, GOAL, INK, PANEL_SIDE, WORLD_SIDE, font, frame
+from smc_envs.rendering.canvas import (
+    AGENT,
+    BACKGROUND,
+    GOAL,
+    INK,
+    PANEL_SIDE,
+    WORLD_SIDE,
+    font,
+    frame,
+)
 
 _FLOOR, _DIM, _RAY = (44, 48, 58), (110, 114, 124), (255, 90, 160)
 _OVERSAMPLING = 2  # Pillow draws lines without antialiasing

@@ -15,9 +15,9 @@ from smc_envs.arm.body import (
     UPPER_MASS,
     link_torques,
 )
-from smc_envs.elementary import direction
-from smc_envs.kernels import kernel
-from smc_envs.simulation import Lane
+from smc_envs.core.elementary import direction
+from smc_envs.core.kernels import kernel
+from smc_envs.core.simulation import Lane
 
 # Lanes are stored in blocks, quantity by quantity, so that a loop over them compiles to SIMD.
 _BLOCK_LANES = 64

@@ -10,7 +10,7 @@ from pymunk._chipmunk_cffi import ffi, lib
 
 from smc_envs.arm import body
 from smc_envs.arm.body import STEP_SECONDS, link_torques
-from smc_envs.kernels import kernel
+from smc_envs.core.kernels import kernel
 
 SOLVER_ITERATIONS = 30
 # Arms that share a space overlap in the CPU's pipeline, and this many still fit its cache.

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from smc_envs.actions import BoxActions
 from smc_envs.arm.body import JOINT_RANGE, STEP_SECONDS, fingertip
 from smc_envs.arm.fast_engine import FastEngine
 from smc_envs.arm.pymunk_engine import PymunkEngine
 from smc_envs.arm.trial import BLACKOUT_START, LANE, begin_trial, judge_step
-from smc_envs.chance import Purpose, draw, draw_below, draw_fraction, gaussian_pair
-from smc_envs.checks import known_names, one_of, real_number, whole_number
-from smc_envs.kernels import kernel
-from smc_envs.simulation import Lane, Simulation, begin_episode
+from smc_envs.core.actions import BoxActions
+from smc_envs.core.chance import Purpose, draw, draw_below, draw_fraction, gaussian_pair
+from smc_envs.core.checks import known_names, one_of, real_number, whole_number
+from smc_envs.core.kernels import kernel
+from smc_envs.core.simulation import Lane, Simulation, begin_episode
 
 PAPER_DISTANCES = (0.44, 0.56)
 PAPER_TILTS = (-15.0, -7.5, 0.0, 7.5, 15.0)

@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from smc_envs.arm.body import FORE_LENGTH, STEP_SECONDS, UPPER_LENGTH, Pair
-from smc_envs.elementary import direction
-from smc_envs.kernels import kernel
-from smc_envs.simulation import EPISODE_FIELDS, Lane
+from smc_envs.core.elementary import direction
+from smc_envs.core.kernels import kernel
+from smc_envs.core.simulation import EPISODE_FIELDS, Lane
 
 PROBE_START, FOLLOW_START, BLACKOUT_START, TRIAL_STEPS = 40, 92, 160, 240
 SURFACE_LENGTH = 1.4

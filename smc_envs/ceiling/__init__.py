@@ -1,9 +1,9 @@
 """The ceiling camera of Godon, Argentieri and Gas (2020)."""
 
-from smc_envs.adapters import RENDER_MODES, BatchedEnv, Parts, SingleEnv
 from smc_envs.ceiling.drawing import draw
 from smc_envs.ceiling.task import Ceiling
 from smc_envs.ceiling.truth import CeilingTruth
+from smc_envs.core.adapters import RENDER_MODES, BatchedEnv, Parts, SingleEnv
 
 
 class HolonomicCeilingCamEnv(SingleEnv):

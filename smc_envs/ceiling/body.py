@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from smc_envs.checks import known_names
-from smc_envs.kernels import kernel
+from smc_envs.core.checks import known_names
+from smc_envs.core.kernels import kernel
 
 MAX_ACTIONS, MAX_WORDS = 256, 16
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from smc_envs.canvas import AGENT, GOAL, CloseUp, frame, grey_panel
 from smc_envs.ceiling.task import Ceiling
+from smc_envs.rendering.canvas import AGENT, GOAL, CloseUp, frame, grey_panel
 
 _MARGIN = 17  # pixels of ceiling shown around the camera
 

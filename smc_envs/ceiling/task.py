@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from smc_envs.actions import DiscreteActions
 from smc_envs.ceiling.body import (
     DEFAULT_ACTIONS,
     Move,
@@ -14,12 +13,13 @@ from smc_envs.ceiling.body import (
     parse_actions,
     path_lengths,
 )
-from smc_envs.chance import Purpose, Scrambler, draw_below, draw_fraction
-from smc_envs.checks import one_of, real_number, whole_number
-from smc_envs.kernels import kernel
-from smc_envs.scenes import load_scenes
-from smc_envs.simulation import Lane
-from smc_envs.vision import (
+from smc_envs.core.actions import DiscreteActions
+from smc_envs.core.chance import Purpose, Scrambler, draw_below, draw_fraction
+from smc_envs.core.checks import one_of, real_number, whole_number
+from smc_envs.core.kernels import kernel
+from smc_envs.core.simulation import Lane
+from smc_envs.vision.scenes import load_scenes
+from smc_envs.vision.simulation import (
     ANY_POSE,
     VisualSimulation,
     begin_visual_episode,

@@ -6,7 +6,7 @@ import numpy as np
 
 from smc_envs.ceiling.body import Move, path_lengths, then
 from smc_envs.ceiling.task import GOAL_RANGE, Ceiling
-from smc_envs.vision import VisualTruth, turned
+from smc_envs.vision.simulation import VisualTruth, turned
 
 
 class CeilingTruth(VisualTruth):

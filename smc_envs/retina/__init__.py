@@ -1,6 +1,6 @@
 """The saccading retina of Laflaquière (2017)."""
 
-from smc_envs.adapters import RENDER_MODES, BatchedEnv, Parts, SingleEnv
+from smc_envs.core.adapters import RENDER_MODES, BatchedEnv, Parts, SingleEnv
 from smc_envs.retina.drawing import draw
 from smc_envs.retina.task import Retina
 from smc_envs.retina.truth import RetinaTruth

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from smc_envs.canvas import AGENT, GOAL, CloseUp, frame, grey_panel
+from smc_envs.rendering.canvas import AGENT, GOAL, CloseUp, frame, grey_panel
 from smc_envs.retina.body import FIELD_SIDE, field_cells
 from smc_envs.retina.task import Retina
 

@@ -4,14 +4,14 @@ import os
 
 import numpy as np
 
-from smc_envs.actions import DiscreteActions
-from smc_envs.chance import Purpose, Scrambler, draw_below
-from smc_envs.checks import one_of, whole_number
-from smc_envs.kernels import kernel
+from smc_envs.core.actions import DiscreteActions
+from smc_envs.core.chance import Purpose, Scrambler, draw_below
+from smc_envs.core.checks import one_of, whole_number
+from smc_envs.core.kernels import kernel
+from smc_envs.core.simulation import Lane
 from smc_envs.retina.body import FIELD_SIDE, MAX_RINGS, field_cells, field_sensels, saccade_cells
-from smc_envs.scenes import load_scenes
-from smc_envs.simulation import Lane
-from smc_envs.vision import (
+from smc_envs.vision.scenes import load_scenes
+from smc_envs.vision.simulation import (
     ANY_POSE,
     VisualSimulation,
     begin_visual_episode,

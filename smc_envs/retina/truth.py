@@ -4,7 +4,7 @@ import numpy as np
 
 from smc_envs.retina.body import FIELD_SIDE, field_cells
 from smc_envs.retina.task import Retina
-from smc_envs.vision import VisualTruth
+from smc_envs.vision.simulation import VisualTruth
 
 
 class RetinaTruth(VisualTruth):

@@ -6,11 +6,11 @@ import pytest
 from scipy.special import expit
 
 from smc_agents import CTRNNLearner, World, pretrained
-from smc_agents.network import Networks, gene_count
-from smc_agents.searches import CMAES, MicrobialGA
-from smc_agents.trials import Arena
-from smc_bench.episodes import play
-from smc_bench.tasks import TASKS
+from smc_agents.ctrnn.network import Networks, gene_count
+from smc_agents.ctrnn.searches import CMAES, MicrobialGA
+from smc_agents.ctrnn.trials import Arena
+from smc_bench.tasks.episodes import play
+from smc_bench.tasks.task import TASKS
 from support import ARM, RETINA
 
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from smc_agents import ActionAlgebra, PermutationLearner, UndecidableError, World
-from smc_agents.graph import action_graph
-from smc_bench.structure import is_true_ball
+from smc_agents.permutations.graph import action_graph
+from smc_bench.tasks.structure import is_true_ball
 from smc_envs.ceiling.body import DEFAULT_ACTIONS
 from support import CEILING, truth_of
 

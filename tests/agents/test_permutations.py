@@ -15,8 +15,8 @@ from smc_agents import (
     UndecidableError,
     World,
 )
-from smc_bench.structure import is_true_ball
-from smc_bench.tasks import TASKS
+from smc_bench.tasks.structure import is_true_ball
+from smc_bench.tasks.task import TASKS
 from smc_envs.ceiling.body import DEFAULT_ACTIONS
 from support import CEILING, truth_of, write_image
 

@@ -13,7 +13,7 @@ from stable_baselines3 import DQN, PPO, SAC
 
 import smc_agents as agents
 from smc_agents import Recording, SB3Learner, World, load
-from smc_agents.archive import read_archive, write_archive
+from smc_agents.storage.archive import read_archive, write_archive
 from smc_bench import write_report
 from support import ARM, CEILING, RETINA, ROOT, same
 

@@ -7,10 +7,10 @@ from sb3_contrib import ARS, QRDQN, TRPO, RecurrentPPO
 from stable_baselines3 import A2C, DQN, PPO, SAC, TD3
 
 from smc_agents import SB3Learner, World
-from smc_agents.sb3_bridge import Bridge
-from smc_agents.sb3_inputs import Inputs
-from smc_bench.presets import LEARNERS
-from smc_bench.tasks import TASKS, Task
+from smc_agents.rl.bridge import Bridge
+from smc_agents.rl.inputs import Inputs
+from smc_bench.learners.presets import LEARNERS
+from smc_bench.tasks.task import TASKS, Task
 from support import ARM, CEILING, RETINA
 
 

@@ -4,7 +4,7 @@ import pytest
 from gymnasium.vector import AutoresetMode
 
 from smc_agents import BudgetExceededError, RandomLearner, Transitions, World
-from smc_agents.batches import rows
+from smc_agents.core.batches import rows
 from support import ARM, CEILING, IDS, RETINA, same
 
 

@@ -6,7 +6,7 @@ from PIL import Image
 from smc_agents import load
 from smc_bench import TASKS
 from smc_bench.cli import main
-from smc_bench.presets import LEARNERS
+from smc_bench.learners.presets import LEARNERS
 from support import ROOT
 
 
@@ -44,7 +44,9 @@ def test_a_learner_from_a_file_is_saved_and_watched():
 
 def test_watching_in_a_window_shows_whole_episodes(monkeypatch):
     shown = []
-    monkeypatch.setattr("smc_envs.window.Window.show", lambda _, frame: shown.append(frame.shape))
+    monkeypatch.setattr(
+        "smc_envs.rendering.window.Window.show", lambda _, frame: shown.append(frame.shape)
+    )
     assert run("watch arm-follow --learner pretrained") == 0
     assert len(shown) == 3 * 241
 

@@ -11,7 +11,12 @@ import pytest
 from smc_agents import PermutationLearner, RandomLearner, StreamLearner, check_learner
 from smc_bench import TASKS, Task, compare, write_report
 from smc_bench.cli import main
-from smc_bench.statistics import interquartile_mean, interval, score_table, threshold_table
+from smc_bench.reporting.statistics import (
+    interquartile_mean,
+    interval,
+    score_table,
+    threshold_table,
+)
 from support import CEILING, noise_image, write_image
 
 HOMING = replace(TASKS["ceiling-homing"], episodes=20)
@@ -32,7 +37,7 @@ class Mine(StreamLearner):
 @pytest.fixture(autouse=True)
 def no_films(request, monkeypatch):
     if "film" not in request.node.name:
-        monkeypatch.setattr("smc_bench.runs.film", lambda *_: None)
+        monkeypatch.setattr("smc_bench.comparison.runs.film", lambda *_: None)
 
 
 class Idle(StreamLearner):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from smc_agents import PermutationLearner, Transitions
-from smc_agents.archive import read_archive
+from smc_agents.storage.archive import read_archive
 from smc_bench import reproduce
 from smc_bench.papers import arm, ceiling, retina
 from smc_bench.papers.ceiling.difficulty import survey

@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
 
-from smc_bench.episodes import Oracle
 from smc_bench.papers.arm import controls
-from smc_bench.tasks import PAPER_SURFACES, TASKS, surface_options
+from smc_bench.tasks.episodes import Oracle
+from smc_bench.tasks.task import PAPER_SURFACES, TASKS, surface_options
 from support import ARM
 
 RANGE = np.radians(120)

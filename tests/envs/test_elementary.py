@@ -1,6 +1,6 @@
 import numpy as np
 
-from smc_envs.elementary import direction, logarithm
+from smc_envs.core.elementary import direction, logarithm
 
 
 def test_sine_and_cosine_match_numpy():

@@ -13,7 +13,7 @@ from scipy.stats import kstest
 from stable_baselines3 import PPO
 from stable_baselines3.common.env_checker import check_env as sb3_check_env
 
-from smc_agents.batches import arrays_in, map_arrays
+from smc_agents.core.batches import arrays_in, map_arrays
 from support import ARM, CEILING, IDS, RETINA, python, random_actions, rollout, same, write_image
 
 VARIANTS = [

@@ -10,9 +10,9 @@ from scipy.interpolate import make_interp_spline
 from threadpoolctl import threadpool_limits
 from tqdm import trange
 
-from smc_agents.searches import CMAES
-from smc_bench.episodes import Oracle
-from smc_bench.tasks import ARM, PAPER_SURFACES, surface_options
+from smc_agents.ctrnn.searches import CMAES
+from smc_bench.tasks.episodes import Oracle
+from smc_bench.tasks.task import ARM, PAPER_SURFACES, surface_options
 from smc_envs.arm.body import JOINT_RANGE
 from smc_envs.arm.trial import BLACKOUT_START, FOLLOW_START, TRIAL_STEPS
 from smc_envs.arm.truth import joint_angles

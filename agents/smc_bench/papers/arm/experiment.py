@@ -9,14 +9,14 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from smc_agents.learner import RandomLearner
-from smc_agents.loading import pretrained
-from smc_bench.animation import encode, film
-from smc_bench.episodes import Oracle
+from smc_agents.core.learner import RandomLearner
+from smc_agents.storage.loading import pretrained
+from smc_bench.learners.presets import LEARNERS
 from smc_bench.papers import Record, Scale
 from smc_bench.papers.arm import controls
-from smc_bench.presets import LEARNERS
-from smc_bench.tasks import ARM, PAPER_SURFACES, TASKS, surface_options
+from smc_bench.tasks.animation import encode, film
+from smc_bench.tasks.episodes import Oracle
+from smc_bench.tasks.task import ARM, PAPER_SURFACES, TASKS, surface_options
 from smc_envs.arm.trial import BLACKOUT_START, TRIAL_STEPS
 
 EVOLUTION_STEPS, QUICK_EVOLUTION_STEPS = 3 * 10**9, 10**7

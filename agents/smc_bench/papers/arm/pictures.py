@@ -8,9 +8,9 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 
-from smc_bench.pages import new_figure
 from smc_bench.papers import Record
 from smc_bench.papers.arm.verdicts import contact_steps
+from smc_bench.reporting.pages import new_figure
 from smc_envs.arm.body import FORE_LENGTH, STEP_SECONDS, UPPER_LENGTH
 from smc_envs.arm.trial import BLACKOUT_START, FOLLOW_START, TRIAL_STEPS
 from smc_envs.arm.truth import joint_angles

@@ -7,8 +7,8 @@ import gymnasium as gym
 import numpy as np
 from tqdm import tqdm
 
-from smc_agents.permutation import all_candidates, rule_out
-from smc_bench.tasks import CEILING
+from smc_agents.permutations.permutation import all_candidates, rule_out
+from smc_bench.tasks.task import CEILING
 
 MAX_STEPS = 2000  # where the image is flat, an exploration could go on for ever
 _LANES = 256  # so few that all their matrices stay in the cache

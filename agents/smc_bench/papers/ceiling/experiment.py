@@ -8,15 +8,15 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from smc_agents.graph import UndecidableError
-from smc_agents.permutation import PermutationLearner
-from smc_agents.successor_model import certainty
-from smc_agents.transitions import Transitions
-from smc_agents.world import World
+from smc_agents.core.transitions import Transitions
+from smc_agents.core.world import World
+from smc_agents.permutations.graph import UndecidableError
+from smc_agents.permutations.permutation import PermutationLearner
+from smc_agents.permutations.successor_model import certainty
 from smc_bench.papers import Record, Scale
 from smc_bench.papers.ceiling.difficulty import survey
-from smc_bench.structure import is_true_ball, true_ball
-from smc_bench.tasks import CEILING
+from smc_bench.tasks.structure import is_true_ball, true_ball
+from smc_bench.tasks.task import CEILING
 from smc_envs.ceiling.body import DEFAULT_ACTIONS, Move, path_lengths, then
 
 TRANSLATIONS = DEFAULT_ACTIONS[:5]

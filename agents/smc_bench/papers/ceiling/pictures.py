@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from smc_bench.pages import new_figure
 from smc_bench.papers import Record
+from smc_bench.reporting.pages import new_figure
 from smc_envs.ceiling.body import DEFAULT_ACTIONS
 
 _COLOURS = {name: f"C{index}" for index, name in enumerate(DEFAULT_ACTIONS)}

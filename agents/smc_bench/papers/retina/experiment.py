@@ -8,10 +8,10 @@ import gymnasium as gym
 import numpy as np
 from tqdm import tqdm
 
-from smc_agents.visual_field import VisualFieldLearner
-from smc_agents.world import World
+from smc_agents.core.world import World
+from smc_agents.fields.visual_field import VisualFieldLearner
 from smc_bench.papers import Record, Scale
-from smc_bench.tasks import RETINA, VisualTask
+from smc_bench.tasks.task import RETINA, VisualTask
 
 SACCADES, QUICK_SACCADES = 1_000_000, 150_000
 FOVEA = 4

@@ -7,9 +7,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from smc_bench.pages import new_figure
 from smc_bench.papers import Record
 from smc_bench.papers.retina.experiment import FOVEA
+from smc_bench.reporting.pages import new_figure
 from smc_envs.retina.body import FIELD_SIDE
 from smc_envs.retina.drawing import patch
 

@@ -1,0 +1,1 @@
+"""The learner interface, and the `World` that a learner learns from."""

@@ -1,0 +1,59 @@
+"""What the two retina learners and the two camera learners share."""
+
+from abc import abstractmethod
+from functools import cached_property
+
+import numpy as np
+from gymnasium import spaces
+from threadpoolctl import ThreadpoolController
+
+from smc_agents.core.batches import GOAL
+from smc_agents.core.learner import StreamLearner
+from smc_agents.core.sensor import Sensor
+from smc_agents.core.transitions import Transitions
+
+_BLAS = ThreadpoolController().select(user_api="blas")
+
+Readings = tuple[np.ndarray, np.ndarray, np.ndarray]  # before, actions, after
+
+
+class SensorimotorLearner(StreamLearner):
+    """Learns how discrete actions change the sensels. It never sees a reward or learns from a goal.
+
+    `goal_field` names the field that a goal is for, where several have the goal's size.
+    """
+
+    steps_per_lane = 8  # many short walks see more kinds of scenery than a few long ones
+
+    def __init__(self, goal_field: str | None = None) -> None:
+        self.goal_field = goal_field
+
+    @cached_property
+    def sensor(self) -> Sensor:
+        self.require_spaces()
+        return Sensor(self.observation_space, self.action_space)
+
+    def check_spaces(self, observation_space: spaces.Space, action_space: spaces.Space) -> None:
+        Sensor(observation_space, action_space)
+        if not isinstance(observation_space, spaces.Dict) or GOAL not in observation_space.spaces:
+            raise ValueError("acts only to reach a goal, and the observation has no 'goal'")
+
+    def observe(self, transitions: Transitions) -> None:
+        sensor = self.sensor
+        readings = sensor.read_transitions(transitions)
+        with _BLAS.limit(limits=1):  # on matrices this small, more threads only wait
+            self.update(*readings)
+        self.drop_caches()
+        self.sensor = sensor
+
+    @abstractmethod
+    def update(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray) -> None:
+        """Learn from readings `[row, sensel]` around actions `[row]`."""
+
+
+def merged(batches: list[Readings]) -> list[Readings]:
+    """The same rows, in one batch at most."""
+    if len(batches) < 2:
+        return batches
+    before, actions, after = map(np.concatenate, zip(*batches, strict=True))
+    return [(before, actions, after)]

@@ -1,0 +1,1 @@
+"""The arm paper's agent, and its searches."""

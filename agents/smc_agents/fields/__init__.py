@@ -1,0 +1,1 @@
+"""The retina paper's agent, and `field-map`."""

@@ -1,0 +1,155 @@
+"""The retina paper's proposed next step: maps between fields' raw sensels, with no clustering."""
+
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+
+from smc_agents.core.batches import Batch
+from smc_agents.core.sensorimotor import Readings, SensorimotorLearner, merged
+from smc_agents.fields.coupling import excess_evidence, find_coupled
+from smc_agents.fields.field_search import Averager, Memory, Saccade
+from smc_agents.fields.gaussians import independence_tests, whitening
+from smc_agents.fields.moments import Statistics, add_moments, empty_moments
+
+_ROWS_PER_ACTION = 256  # held back until there are about so many, since big products are faster
+_RIDGE = 1e-6  # as a share of the sensels' variance
+_TINY = 1e-12
+
+
+class FieldMap(NamedTuple):
+    """`after = before @ weights + offset`, give or take an error with this `covariance`."""
+
+    source: int
+    weights: np.ndarray
+    offset: np.ndarray
+    covariance: np.ndarray
+
+
+class FieldMapLearner(SensorimotorLearner):
+    """For each action and field, a linear map from the field that says most about it."""
+
+    def setup(
+        self, observation_space: spaces.Space, action_space: spaces.Space, rng: np.random.Generator
+    ) -> None:
+        self._moments = empty_moments(self.sensor)
+        self._held: list[Readings] = []
+        self._held_rows = 0
+
+    def update(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray) -> None:
+        self._held.append((before, actions, after))
+        self._held_rows += len(actions)
+        if self._held_rows >= _ROWS_PER_ACTION * self.sensor.actions:
+            self._release()
+
+    def coupled(self) -> np.ndarray:
+        """bool `[action, field before, field after]`: which fields feed which."""
+        return find_coupled(*self._evidence)
+
+    def field_map(self, action: int, field: int) -> FieldMap:
+        """How `field` is best predicted across `action`. Both count from 0."""
+        if (action, field) not in self._maps:
+            self._maps[action, field] = self._regress(action, field)
+        return self._maps[action, field]
+
+    def predict_next(self, observation: Any, action: Any) -> tuple[np.ndarray, np.ndarray]:
+        """The mean and standard deviation of each sensel after `action`, fields side by side."""
+        observations, is_single = self.as_batch(observation)
+        readings, slices = self.sensor.read(observations), self.sensor.slices
+        actions = self.sensor.read_actions(action, len(readings))
+        mean, deviation = np.empty((2, *readings.shape))
+        for taken in np.unique(actions).tolist():
+            lanes = actions == taken
+            before = readings[lanes]
+            for field, at in enumerate(slices):
+                source, weights, offset, covariance = self.field_map(taken, field)
+                mean[lanes, at] = before[:, slices[source]] @ weights + offset
+                deviation[lanes, at] = np.sqrt(covariance.diagonal().clip(0))
+        return (mean[0], deviation[0]) if is_single else (mean, deviation)
+
+    def act(self, observations: Batch) -> np.ndarray:
+        return self.predict(observations)[0]
+
+    def respond(
+        self, observations: Batch, state: Memory | None, starts: np.ndarray, deterministic: bool
+    ) -> tuple[np.ndarray, Memory]:
+        """The action after which the goal is likeliest, given what its source field holds."""
+        field, goal = self.sensor.read_goal(observations, self.goal_field)
+        readings, looks = self._averager.update(self.sensor.read(observations), state, starts)
+        if field not in self._saccades:
+            slices, floor = self.sensor.slices, _RIDGE * self._variance
+            self._saccades[field] = [
+                Saccade(statistics, slices[source], slices[field], floor)
+                for statistics, source in zip(
+                    self._statistics, self._sources[:, field], strict=True
+                )
+            ]
+        actions = np.argmax([each.evidence(readings, goal) for each in self._saccades[field]], 0)
+        return actions + self.sensor.first_action, Memory(readings, looks, actions)
+
+    def saved_state(self) -> dict[str, Any]:
+        self._release()
+        return super().saved_state()
+
+    def _release(self) -> None:
+        for batch in merged(self._held):
+            add_moments(self._moments, self.sensor, *batch)
+        self._held, self._held_rows = [], 0
+
+    @cached_property
+    def _statistics(self) -> list[Statistics]:
+        self.require_spaces()
+        self._release()
+        return [Statistics(self._moments, self.sensor, a) for a in range(self.sensor.actions)]
+
+    @cached_property
+    def _variance(self) -> float:
+        """Of a typical sensel."""
+        fields = self.sensor.slices
+        spreads = (
+            each.within(0, at).diagonal().mean() for each in self._statistics for at in fields
+        )
+        return max(*spreads, _TINY)
+
+    @cached_property
+    def _evidence(self) -> tuple[np.ndarray, np.ndarray]:
+        """Wilks' test of independence for each block, and its degrees of freedom."""
+        tests = [
+            independence_tests(each, self.sensor.slices, self._variance)
+            for each in self._statistics
+        ]
+        statistic, freedom = zip(*tests, strict=True)
+        return np.array(statistic), np.array(freedom)
+
+    @cached_property
+    def _sources(self) -> np.ndarray:
+        return excess_evidence(*self._evidence).argmax(axis=1)
+
+    @cached_property
+    def _maps(self) -> dict[tuple[int, int], FieldMap]:
+        return {}
+
+    @cached_property
+    def _saccades(self) -> dict[int, list[Saccade]]:
+        return {}
+
+    @cached_property
+    def _averager(self) -> Averager:
+        return Averager(self._statistics, self.sensor.slices, self.coupled())
+
+    def _regress(self, action: int, field: int) -> FieldMap:
+        statistics, source = self._statistics[action], int(self._sources[action, field])
+        before, after = self.sensor.slices[source], self.sensor.slices[field]
+        whitener, _ = whitening(statistics.within(0, before), _RIDGE * self._variance)
+        explained = whitener.T @ statistics.across(before, after)
+        weights = whitener @ explained
+        offset = statistics.means[1, after] - statistics.means[0, before] @ weights
+        # Errors on new readings are larger than those on the readings that were fitted.
+        samples, fitted = statistics.samples, len(weights) + 1
+        covariance = statistics.within(1, after)
+        if samples > fitted:
+            covariance = (
+                (covariance - explained.T @ explained) * (samples + fitted) / (samples - fitted)
+            )
+        return FieldMap(source, weights, offset, covariance)

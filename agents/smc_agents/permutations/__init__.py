@@ -1,0 +1,1 @@
+"""The ceiling paper's agent, with its graph, algebra and homing."""

@@ -1,0 +1,127 @@
+"""A stream of transitions, kept so that passive learners can all see the same data."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, TypeVar
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import ArrayLike
+from tqdm import tqdm
+
+from smc_agents.core.arguments import whole_number
+from smc_agents.core.batches import Batch, arrays_in, leading_shape
+from smc_agents.core.learner import StreamLearner
+from smc_agents.core.transitions import Transitions
+from smc_agents.core.world import World
+from smc_agents.storage.archive import read_archive, write_archive
+
+Pupil = TypeVar("Pupil", bound=StreamLearner)
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    """`batch_sizes` says how the stream was cut. Row i of each batch continues lane i."""
+
+    observation_space: spaces.Space
+    action_space: spaces.Space
+    transitions: Transitions
+    batch_sizes: np.ndarray
+
+    def __post_init__(self) -> None:
+        for array in arrays_in(vars(self.transitions)):
+            array.flags.writeable = False  # one learner must not change what the next one sees
+
+    def __len__(self) -> int:
+        return len(self.transitions)
+
+    def __iter__(self) -> Iterator[Transitions]:
+        """The stream, as it was recorded."""
+        for stop, size in zip(self.batch_sizes.cumsum(), self.batch_sizes, strict=True):
+            yield self.transitions[stop - size : stop]
+
+    @staticmethod
+    def record(world: World, stream: Iterable[Transitions] | None = None) -> "Recording":
+        """Keep `stream`, which by default is the world's random babbling."""
+        batches = list(world.stream() if stream is None else stream)
+        if not batches:
+            raise ValueError("there is nothing to record: the stream is empty")
+        sizes = np.array([len(batch) for batch in batches])
+        transitions = Transitions.concatenate(batches)
+        return Recording(world.observation_space, world.action_space, transitions, sizes)
+
+    @staticmethod
+    def from_log(
+        observations: Any,
+        actions: ArrayLike,
+        episodes: ArrayLike | None = None,
+        rewards: ArrayLike | None = None,
+        action_space: spaces.Space | None = None,
+    ) -> "Recording":
+        """As `Transitions.from_log`. By default, actions are a range of whole numbers."""
+        log = Transitions.from_log(observations, actions, episodes, rewards)
+        if not len(log):
+            raise ValueError("the log has no two consecutive rows in one episode")
+        if action_space is None:
+            if log.action.ndim != 1 or (log.action != log.action.round()).any():
+                raise ValueError("actions that are not whole numbers need an action_space")
+            low, high = int(log.action.min()), int(log.action.max())
+            action_space = spaces.Discrete(high - low + 1, start=low)
+        leading_shape(log.action, action_space, "actions")
+        return Recording(_space_of(log.observation), action_space, log, np.ones(len(log), int))
+
+    def episodes(self) -> list[Transitions]:
+        """Each lane's unbroken runs of steps, lane after lane."""
+        log, sizes = self.transitions, self.batch_sizes
+        lanes = np.arange(len(log)) - np.repeat(sizes.cumsum() - sizes, sizes)
+        log = log[np.argsort(lanes, kind="stable")]
+        breaks = (log.terminated | log.truncated)[:-1] | (np.diff(np.sort(lanes)) != 0)
+        for seen, reached in zip(
+            *map(arrays_in, (log.observation, log.next_observation)), strict=True
+        ):
+            breaks |= (seen[1:] != reached[:-1]).any(axis=tuple(range(1, seen.ndim)))
+        bounds = [0, *(np.flatnonzero(breaks) + 1), len(log)]
+        return [log[start:stop] for start, stop in pairwise(bounds)]
+
+    def teach(self, learner: Pupil, seed: int = 0, batch_size: int = 4096) -> Pupil:
+        """Set `learner` up, and let it observe the whole recording in order."""
+        learner.setup(self.observation_space, self.action_space, np.random.default_rng(seed))
+        starts = range(0, len(self), whole_number("batch_size", batch_size, 1))
+        for start in tqdm(starts, "Replaying", unit="batch", delay=2, leave=False):
+            learner.observe(self.transitions[start : start + batch_size])
+        return learner
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        write_archive(path, "recording", vars(self) | {"transitions": vars(self.transitions)})
+
+    @staticmethod
+    def load(path: str | os.PathLike[str]) -> "Recording":
+        saved = read_archive(path, "recording")
+        return Recording(transitions=Transitions(**saved.pop("transitions")), **saved)
+
+    def to_minari(self, dataset_id: str, **metadata: Any) -> Any:
+        """Write a local Minari dataset, and return it. `metadata` goes to Minari."""
+        from smc_agents.storage.minari_data import write_dataset
+
+        kinds = {"observation_space": self.observation_space, "action_space": self.action_space}
+        return write_dataset(dataset_id, self.episodes(), **kinds, **metadata)
+
+    @staticmethod
+    def from_minari(dataset: Any) -> "Recording":
+        """Read a `MinariDataset`, or the local one with this id."""
+        from smc_agents.storage.minari_data import read_dataset
+
+        observation_space, action_space, log = read_dataset(dataset)
+        return Recording(observation_space, action_space, log, np.ones(len(log), int))
+
+
+def _space_of(observations: Batch) -> spaces.Space:
+    if isinstance(observations, dict):
+        return spaces.Dict({key: _space_of(part) for key, part in observations.items()})
+    if observations.dtype.kind not in "biuf":
+        raise ValueError(f"observations must be arrays of numbers; got {observations.dtype}")
+    return spaces.Box(
+        -np.inf, np.inf, observations.shape[1:], np.result_type(np.float32, observations).type
+    )

@@ -1,0 +1,1 @@
+"""Presets, baselines and users' files."""

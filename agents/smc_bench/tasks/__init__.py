@@ -1,0 +1,1 @@
+"""What is trained on, tested on and measured."""

@@ -1,0 +1,1 @@
+"""What every world is built from: a batch-first simulation behind two Gymnasium faces."""

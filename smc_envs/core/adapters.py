@@ -1,0 +1,230 @@
+"""The single and the batched Gymnasium face of a `Simulation`, written once for all worlds."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.error import ResetNeeded
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from smc_envs.core.checks import known_names, one_of, whole_number
+from smc_envs.core.simulation import Simulation
+from smc_envs.rendering.window import Window
+
+MAX_LANES = 2**20
+RENDER_MODES = ["rgb_array", "human"]
+
+
+class Parts(NamedTuple):
+    """The separate jobs that make up a world."""
+
+    simulation: type[Simulation]
+    truth: Callable[[Any], Any]  # simulation -> its ground truth
+    draw: Callable[[Any, int, np.ndarray], np.ndarray]  # simulation, lane, reading -> frame
+
+
+class _Adapter:
+    parts: Parts
+    metadata: dict[str, Any]
+    render_mode: str | None
+
+    def __init__(self, num_envs: int, render_mode: str | None, keywords: dict[str, Any]) -> None:
+        _, *accepted = inspect.signature(self.parts.simulation).parameters
+        known_names("keyword", keywords, [*accepted, "render_mode"])
+        self.render_mode = one_of("render_mode", render_mode, [None, *RENDER_MODES])
+        build: Callable[..., Simulation] = self.parts.simulation
+        self.simulation = build(num_envs, **keywords)
+        self._window = Window(self.metadata["render_fps"]) if render_mode == "human" else None
+        self._started = False
+
+    @property
+    def truth(self) -> Any:
+        """Ground truth, for scoring and figures. Its arrays have a row per lane."""
+        return self.parts.truth(self.simulation)
+
+    def _require_reset(self) -> None:
+        if not self._started:
+            raise ResetNeeded("call reset() first")
+
+    def _frames(self) -> tuple[np.ndarray, ...]:
+        self._require_reset()
+        readings = enumerate(self.simulation.sense())
+        return tuple(self.parts.draw(self.simulation, lane, row) for lane, row in readings)
+
+    def _show(self, readings: np.ndarray) -> None:
+        if self._window:
+            self._window.show(self.parts.draw(self.simulation, 0, readings[0]))
+
+    def _observation(self, reading: np.ndarray) -> Any:
+        layout = self.simulation.layout
+        if layout is None:
+            return reading
+        observation = {}
+        for key, at in layout.items():  # quicker than a comprehension
+            observation[key] = reading[at]
+        return observation
+
+    def close(self, **keywords: Any) -> None:
+        if self._window:
+            self._window.close()
+        super().close(**keywords)  # type: ignore[misc]
+
+
+class SingleEnv(_Adapter, gym.Env):
+    def __init__(self, render_mode: str | None = None, **keywords: Any) -> None:
+        super().__init__(1, render_mode, keywords)
+        self.observation_space = self.simulation.observation_space
+        self.action_space = self.simulation.actions.space
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        settings = self.simulation.settings(options or {})
+        if seed is not None:
+            super().reset(seed=whole_number("seed", seed, 0))
+            self.simulation.lanes["key"] = int(seed) % 2**64
+        elif not self._started:
+            self.simulation.lanes["key"] = self.np_random.integers(2**63)
+        self.simulation.reset(np.array([True]), **settings)
+        self._started = True
+        readings = self.simulation.sense()
+        self._show(readings)
+        return self._observation(readings[0]), {}
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        # Helpers are written out here, since each call would add several percent to a step.
+        if not self._started:
+            self._require_reset()
+        simulation = self.simulation
+        simulation.step(simulation.actions.one(action))
+        reward, terminated, truncated = self._outcomes.item(0)
+        readings = simulation.sense()
+        if self._window:
+            self._show(readings)
+        return self._observation(readings[0]), reward, terminated, truncated, {}
+
+    def render(self) -> Any:
+        return self._frames()[0] if self.render_mode == "rgb_array" else None
+
+    @cached_property
+    def _outcomes(self) -> np.ndarray:
+        return self.simulation.lanes[["reward", "terminated", "truncated"]]
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A copied view would no longer follow the lanes.
+        return {name: value for name, value in vars(self).items() if name != "_outcomes"}
+
+
+class BatchedEnv(_Adapter, VectorEnv):
+    """Behaves as `SyncVectorEnv` does over single envs. A window shows the first lane."""
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        max_episode_steps: int | None = None,
+        render_mode: str | None = None,
+        **keywords: Any,
+    ) -> None:
+        if not isinstance(autoreset_mode, AutoresetMode):
+            one_of("autoreset_mode", autoreset_mode, [mode.value for mode in AutoresetMode])
+        self.autoreset_mode = AutoresetMode(autoreset_mode)
+        self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
+        self.num_envs = whole_number("num_envs", num_envs, 1, MAX_LANES)
+        self._time_limit = None
+        if max_episode_steps not in (None, -1):
+            self._time_limit = whole_number("max_episode_steps", max_episode_steps, 1)
+        super().__init__(self.num_envs, render_mode, keywords)
+        self.single_observation_space = self.simulation.observation_space
+        self.single_action_space = self.simulation.actions.space
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self._ended = np.zeros(self.num_envs, bool)
+
+    def reset(
+        self,
+        *,
+        seed: int | Sequence[int | None] | None = None,
+        options: dict[str, Any] | None = None,
+    ) -> tuple[Any, dict[str, Any]]:
+        options = dict(options or {})
+        mask = self._checked_mask(options.pop("reset_mask", None))
+        settings = self.simulation.settings(options)
+        self._seed(seed, mask)
+        self.simulation.reset(mask, **settings)
+        self._ended = self._ended & ~mask
+        self._started = True
+        return self._observe(), {}
+
+    def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+        self._require_reset()
+        simulation, lanes = self.simulation, self.simulation.lanes
+        checked = simulation.actions.batch(actions, (self.num_envs,))
+        resets_due = np.count_nonzero(self._ended)
+        if resets_due and self.autoreset_mode is AutoresetMode.DISABLED:
+            raise ResetNeeded(f"lanes {np.flatnonzero(self._ended)} have ended: reset them first")
+        simulation.step(checked)
+        if resets_due:  # the reset wipes out all that the step did in these lanes
+            simulation.reset(self._ended)
+        reward = lanes["reward"].copy()
+        terminated, truncated = lanes["terminated"].copy(), lanes["truncated"].copy()
+        if self._time_limit:
+            truncated |= lanes["steps"] >= self._time_limit
+        ended, infos = terminated | truncated, {}
+        if self.autoreset_mode is not AutoresetMode.SAME_STEP:
+            self._ended = ended
+        elif np.count_nonzero(ended):
+            infos = self._final_infos(ended)
+            simulation.reset(ended)
+        return self._observe(), reward, terminated, truncated, infos
+
+    def render(self) -> Any:
+        return self._frames() if self.render_mode == "rgb_array" else None
+
+    def _observe(self) -> Any:
+        readings, layout = self.simulation.sense(), self.simulation.layout
+        self._show(readings)
+        return readings if layout is None else {key: readings[:, at] for key, at in layout.items()}
+
+    def _final_infos(self, ended: np.ndarray) -> dict[str, Any]:
+        final = np.full(self.num_envs, None, object)
+        lanes = np.flatnonzero(ended)
+        for lane, reading in zip(lanes, self.simulation.sense()[lanes], strict=True):
+            final[lane] = self._observation(reading)
+        return {
+            "final_obs": final,
+            "_final_obs": ended,
+            "final_info": {},
+            "_final_info": ended.copy(),
+        }
+
+    def _checked_mask(self, mask: Any) -> np.ndarray:
+        if mask is None:
+            return np.ones(self.num_envs, bool)
+        mask = np.array(mask)
+        if mask.dtype != bool or mask.shape != (self.num_envs,) or not np.count_nonzero(mask):
+            raise ValueError(f"reset_mask must hold {self.num_envs} booleans, one or more true")
+        if not self._started and not mask.all():
+            raise ResetNeeded("the first reset() must cover every lane")
+        return mask
+
+    def _seed(self, seed: Any, mask: np.ndarray) -> None:
+        seeds: dict[int, int] = {}
+        if isinstance(seed, Sequence | np.ndarray):
+            if len(seed) != self.num_envs:
+                raise ValueError(f"expected one seed or {self.num_envs}; got {len(seed)}")
+            seeds = {i: whole_number("seed", s, 0) for i, s in enumerate(seed) if s is not None}
+        elif seed is not None:
+            first = whole_number("seed", seed, 0)
+            super().reset(seed=first)
+            seeds = dict(enumerate(range(first, first + self.num_envs)))
+        keys = self.simulation.lanes["key"]
+        if not self._started:
+            keys[:] = self.np_random.integers(2**63, size=self.num_envs)
+        for lane, lane_seed in seeds.items():
+            if mask[lane]:
+                keys[lane] = lane_seed % 2**64

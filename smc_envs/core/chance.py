@@ -1,0 +1,82 @@
+"""Every random draw is a hash of an episode's key, a step and a purpose.
+
+No generator state passes from one draw to the next. So lanes cannot disturb each other, a
+sensor can be read twice with one result, and the episodes that a seed gives do not depend on
+what the agent did in earlier ones.
+"""
+
+import math
+from enum import IntEnum
+
+import numpy as np
+
+from smc_envs.core.checks import whole_number
+from smc_envs.core.elementary import direction, logarithm
+from smc_envs.core.kernels import kernel
+
+
+class Purpose(IntEnum):
+    NEXT_EPISODE = 0
+    SCENE = 1
+    ROW = 2
+    COLUMN = 3
+    HEADING = 4
+    GOAL = 5
+    SLIP = 6
+    SLIPPED_ACTION = 7
+    NOISE = 8
+    GOAL_NOISE = 9
+    DISTANCE = 10
+    TILT = 11
+
+
+_DRAWS_PER_STEP = 16
+_HALF = np.uint64(32)
+
+
+@kernel
+def _splitmix64(seed: np.uint64, position: int) -> np.uint64:
+    """Output number `position` of the SplitMix64 generator (Steele, Lea and Flood, 2014)."""
+    bits = seed + np.uint64(position + 1) * np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> np.uint64(31))
+
+
+@kernel
+def draw(key: np.uint64, step: int, purpose: Purpose) -> np.uint64:
+    """64 random bits."""
+    return _splitmix64(key, step * _DRAWS_PER_STEP + purpose.value)
+
+
+@kernel
+def draw_below(key: np.uint64, step: int, purpose: Purpose, bound: int) -> np.int64:
+    return np.int64(((draw(key, step, purpose) >> _HALF) * np.uint64(bound)) >> _HALF)
+
+
+@kernel
+def draw_fraction(key: np.uint64, step: int, purpose: Purpose) -> float:
+    """Uniform on [0, 1)."""
+    return float(draw(key, step, purpose) >> np.uint64(11)) * 2.0**-53
+
+
+@kernel
+def gaussian_pair(seed: np.uint64, position: int) -> tuple[float, float]:
+    """Two independent standard normal values (Box-Muller)."""
+    bits = _splitmix64(seed, position)
+    radius = math.sqrt(-2 * logarithm((float(bits >> _HALF) + 0.5) * 2.0**-32))
+    x, y = direction(float(bits & np.uint64(0xFFFFFFFF)) * (2.0**-32 * math.tau))
+    return radius * x, radius * y
+
+
+class Scrambler:
+    """Shuffles arrays in the way that `scramble` fixes, or not at all for `None`."""
+
+    def __init__(self, scramble: int | None) -> None:
+        # NumPy keeps raw bit streams stable between versions, but not `Generator.permutation`.
+        self._bits = None
+        if scramble is not None:
+            self._bits = np.random.PCG64(whole_number("scramble", scramble, 0))
+
+    def shuffled(self, rows: np.ndarray) -> np.ndarray:
+        return rows if self._bits is None else rows[np.argsort(self._bits.random_raw(len(rows)))]

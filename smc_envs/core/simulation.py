@@ -1,0 +1,60 @@
+"""What each world implements, batch first. The Gymnasium adapters do the rest."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from smc_envs.core.actions import BoxActions, DiscreteActions
+from smc_envs.core.chance import Purpose, draw
+from smc_envs.core.kernels import kernel
+
+# Every world's lane record starts with these fields.
+EPISODE_FIELDS = [
+    ("reward", "f8"),
+    ("terminated", "?"),
+    ("truncated", "?"),
+    ("steps", "i8"),
+    ("key", "u8"),
+]
+
+Lane = Any  # one record of `Simulation.lanes`; kernels read its fields as attributes
+
+
+class Simulation(ABC):
+    """Independent copies of one world, called lanes.
+
+    Order of calls: set `lanes["key"]` to seeds, `reset`, then `step` and `sense` freely. A lane
+    that is stepped past its end keeps moving; once terminated, it earns nothing.
+    """
+
+    lanes: np.ndarray  # one record per lane
+    actions: DiscreteActions | BoxActions
+    observation_space: spaces.Space
+    layout: dict[str, slice] | None = None  # where each key of a `Dict` lies in a reading
+
+    @abstractmethod
+    def settings(self, options: Mapping[str, Any]) -> dict[str, np.ndarray]:
+        """Check reset options, and give each a value per lane. Changes nothing."""
+
+    @abstractmethod
+    def reset(self, mask: np.ndarray, **settings: np.ndarray) -> None:
+        """Start the next episode in the lanes where `mask` is true."""
+
+    @abstractmethod
+    def step(self, actions: np.ndarray) -> None:
+        """Advance every lane, leaving its reward and end flags in `lanes`."""
+
+    @abstractmethod
+    def sense(self) -> np.ndarray:
+        """Fresh float32 readings, `[lane, sensel]`. Changes nothing."""
+
+
+@kernel
+def begin_episode(lane: Lane) -> None:
+    lane.key = draw(lane.key, 0, Purpose.NEXT_EPISODE)
+    lane.steps = 0
+    lane.reward = 0.0
+    lane.terminated = lane.truncated = False

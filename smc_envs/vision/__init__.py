@@ -1,0 +1,1 @@
+"""What the retina and the camera share."""

@@ -84,14 +84,14 @@ def test_evolution_learns_on_anybodys_env(search):
 
 
 @pytest.mark.parametrize("steps", [1, 100, 2400, 20_000])
-def test_fault_11_a_small_budget_is_not_overrun(steps):
+def test_a_small_budget_is_not_overrun(steps):
     world = World(ARM, steps, physics="fast")
     learner = CTRNNLearner().learn(world)
     assert world.steps_used <= steps
     assert learner.predict(np.zeros(3))[0] in world.action_space
 
 
-def test_fault_12_an_episode_start_clears_the_neurons():
+def test_an_episode_start_clears_the_neurons():
     agent, seen = pretrained("touch-arm"), np.full((2, 3), 0.3, np.float32)
     fresh, state = agent.predict(seen)
     for _ in range(20):

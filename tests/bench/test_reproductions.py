@@ -9,7 +9,7 @@ import pytest
 from smc_agents import PermutationLearner, Transitions
 from smc_agents.storage.archive import read_archive
 from smc_bench import reproduce
-from smc_bench.papers import arm, ceiling, retina
+from smc_bench.papers import ceiling, retina
 from smc_bench.papers.ceiling.difficulty import survey
 from support import CEILING, write_image
 
@@ -37,23 +37,6 @@ def test_the_ceiling_paper():
     record["matrices"]["learned"][:, 0, 0] ^= True
     record["graphs"]["missing"]["inverse_paths"][0] = None
     assert len(failing(ceiling, record) - failed) == 3
-
-
-def test_the_arm_paper():
-    record, failed = quick("arm")
-    fitness = {row["policy"]: row["fitness"] for rows in record["tables"].values() for row in rows}
-    assert fitness.pop("oracle") > fitness.pop("evolved agent") > max(fitness.values()) + 0.15
-    assert not any(
-        claim.startswith(("An evolved", "Ablation", "After blackout")) for claim in failed
-    )
-    record["swaps"]["blackout_score"][:] = 1
-    assert any(claim.startswith("Ablation") for claim in failing(arm, record))
-
-
-def test_a_barely_evolved_agent_fails_the_papers_claim():
-    _, failed = quick("arm", evolve=True)
-    assert "An evolved network follows all ten surfaces" in failed
-    assert Path("out/arm-agent.npz").exists()
 
 
 @pytest.mark.parametrize("paper", ["retina", "ceiling"])

@@ -32,7 +32,16 @@ class TouchArmEnv(SingleEnv):
     metadata = {
         "render_modes": RENDER_MODES,
         "render_fps": 20,
+        "family": "arm",
+        "metric": "worst surface's return",
+        "measures": {
+            "score": "min return",
+            "mean_return": "mean return",
+            "blackout_score": "min blackout_score",
+            "author_fitness": "min author_return",
+        },
         "training_aids": ("blackout", "reward"),
+        "reset_aids": ("distance", "tilt", "blackout", "reward"),
     }
 
 

@@ -1,5 +1,7 @@
 """What is really so in the arm's world, and the movement that this knowledge allows."""
 
+from typing import Any
+
 import numpy as np
 
 from smc_envs.arm import body
@@ -15,6 +17,15 @@ _ORACLE_RUN_UP = 2  # steps in which to get up to speed
 class ArmTruth:
     def __init__(self, arm: Arm) -> None:
         self._arm = arm
+
+    @property
+    def body(self) -> dict[str, Any]:
+        """The keywords that make this body."""
+        return {}
+
+    def structure(self, learner: Any) -> dict[str, float]:
+        """The arm has no measures of structure."""
+        return {}
 
     @property
     def surfaces(self) -> np.ndarray:

@@ -30,7 +30,15 @@ class HolonomicCeilingCamEnv(SingleEnv):
     """
 
     parts = Parts(Ceiling, CeilingTruth, draw)
-    metadata = {"render_modes": RENDER_MODES, "render_fps": 4}
+    metadata = {
+        "render_modes": RENDER_MODES,
+        "render_fps": 4,
+        "family": "ceiling",
+        "metric": "mean return",
+        "measures": {"score": "mean return"},
+        "training_aids": (),
+        "reset_aids": (),
+    }
 
 
 class HolonomicCeilingCamVectorEnv(BatchedEnv):

@@ -18,7 +18,7 @@ from smc_envs.core.chance import Purpose, Scrambler, draw_below, draw_fraction
 from smc_envs.core.checks import one_of, real_number, whole_number
 from smc_envs.core.kernels import kernel
 from smc_envs.core.simulation import Lane
-from smc_envs.vision.scenes import load_scenes
+from smc_envs.vision.scenes import load_scenes, scenes_name
 from smc_envs.vision.simulation import (
     ANY_POSE,
     VisualSimulation,
@@ -70,6 +70,9 @@ class Ceiling(VisualSimulation):
             fields["goal"] = fields["camera"]
             self.goals = _possible_goals(moves)
 
+        scenes = scenes_name(scenes)
+        self.body = {"scramble": scrambler.scramble, "scenes": scenes}
+        self.body |= {"camera_size": view, "actions": list(actions)}
         # On a smaller scene, two goals could wrap onto one pose.
         smallest_scene = max(view, 2 * GOAL_RANGE + 1)
         loaded = load_scenes(scenes, split, smallest_scene)

@@ -1,12 +1,17 @@
 """What is really so in the ceiling camera's world."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from smc_envs.ceiling.body import Move, path_lengths, then
+from smc_envs.ceiling.graph import is_true_ball
 from smc_envs.ceiling.task import GOAL_RANGE, Ceiling
+from smc_envs.core.shown import shown, shown_array
 from smc_envs.vision.simulation import VisualTruth, turned
+
+GRAPH_DEPTH = 4
 
 
 class CeilingTruth(VisualTruth):
@@ -53,6 +58,19 @@ class CeilingTruth(VisualTruth):
                 for goal in self._goals_seen_from_robot()
             ]
         )
+
+    def structure(self, learner: Any) -> dict[str, float]:
+        """How well the learner's `successors` and `action_graph(depth)`, if any, match ours."""
+        successors, measures = self.successors, {}
+        if (found := shown_array(learner, "successors", successors.shape)) is not None:
+            measures["successors_right"] = float((found == successors).mean())
+        try:
+            graph = shown(learner, "action_graph", GRAPH_DEPTH)
+        except ValueError:  # the learner cannot decide
+            return measures | {"graph_right": 0.0}
+        if hasattr(graph, "new_edge_key") and graph.is_directed():  # a `MultiDiGraph`
+            measures["graph_right"] = float(is_true_ball(graph, self.moves, GRAPH_DEPTH))
+        return measures
 
     def _goals_seen_from_robot(self) -> list[Move]:
         poses, goals = self.poses, self.goal_poses

@@ -74,9 +74,8 @@ class Scrambler:
 
     def __init__(self, scramble: int | None) -> None:
         # NumPy keeps raw bit streams stable between versions, but not `Generator.permutation`.
-        self._bits = None
-        if scramble is not None:
-            self._bits = np.random.PCG64(whole_number("scramble", scramble, 0))
+        self.scramble = None if scramble is None else whole_number("scramble", scramble, 0)
+        self._bits = None if scramble is None else np.random.PCG64(self.scramble)
 
     def shuffled(self, rows: np.ndarray) -> np.ndarray:
         return rows if self._bits is None else rows[np.argsort(self._bits.random_raw(len(rows)))]

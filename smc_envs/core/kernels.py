@@ -7,7 +7,7 @@ from typing import Any
 
 import numba
 
-_SOURCES = [path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py"))]
+_SOURCES = [path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py"))]
 _REVISION = hashlib.sha256(b"".join(s for s in _SOURCES if b"@kernel" in s)).hexdigest()[:8]
 
 # Serial, so that forked workers survive. No fastmath, so that a lane's result does not depend

@@ -29,7 +29,15 @@ class SaccadingRetinaEnv(SingleEnv):
     """
 
     parts = Parts(Retina, RetinaTruth, draw)
-    metadata = {"render_modes": RENDER_MODES, "render_fps": 3}
+    metadata = {
+        "render_modes": RENDER_MODES,
+        "render_fps": 3,
+        "family": "retina",
+        "metric": "hit rate",
+        "measures": {"score": "mean reward"},
+        "training_aids": (),
+        "reset_aids": (),
+    }
 
 
 class SaccadingRetinaVectorEnv(BatchedEnv):

@@ -10,7 +10,7 @@ from smc_envs.core.checks import one_of, whole_number
 from smc_envs.core.kernels import kernel
 from smc_envs.core.simulation import Lane
 from smc_envs.retina.body import FIELD_SIDE, MAX_RINGS, field_cells, field_sensels, saccade_cells
-from smc_envs.vision.scenes import load_scenes
+from smc_envs.vision.scenes import load_scenes, scenes_name
 from smc_envs.vision.simulation import (
     ANY_POSE,
     VisualSimulation,
@@ -52,6 +52,8 @@ class Retina(VisualSimulation):
         self.saccade_of_action = scrambler.shuffled(np.arange(len(self.saccades)))
         self.actions = DiscreteActions(len(self.saccades))
 
+        scenes = scenes_name(scenes)
+        self.body = {"scramble": scrambler.scramble, "scenes": scenes, "rings": self.rings}
         view = FIELD_SIDE * (2 * self.rings + 1)
         super().__init__(num_envs, load_scenes(scenes, split, view), view, fields, sensor_noise)
 

@@ -1,7 +1,10 @@
 """What is really so in the retina's world."""
 
+from typing import Any
+
 import numpy as np
 
+from smc_envs.core.shown import shown_array
 from smc_envs.retina.body import FIELD_SIDE, field_cells
 from smc_envs.retina.task import Retina
 from smc_envs.vision.simulation import VisualTruth
@@ -25,3 +28,19 @@ class RetinaTruth(VisualTruth):
     def best_actions(self) -> np.ndarray:
         """`[lane]`: the saccade that finds the goal."""
         return np.argsort(self._simulation.saccade_of_action)[self._simulation.lanes["goal"]]
+
+    def structure(self, learner: Any) -> dict[str, float]:
+        """How well the learner's `entropy()` and `coupled()`, if it has them, match `coupled`."""
+        coupled, measures = self.coupled, {}
+        if (entropy := shown_array(learner, "entropy", coupled.shape)) is not None:
+            measures["sources_lowest"] = lowest_in_column(entropy, coupled) / coupled.sum()
+        if (found := shown_array(learner, "coupled", coupled.shape)) is not None:
+            measures["coupled_found"] = np.count_nonzero(found[coupled]) / coupled.sum()
+            measures["coupled_false"] = np.count_nonzero(found[~coupled])
+        return {name: float(value) for name, value in measures.items()}
+
+
+def lowest_in_column(entropy: np.ndarray, coupled: np.ndarray) -> int:
+    """How many coupled blocks have strictly less entropy than the rest of their column."""
+    rivals = np.where(coupled, np.inf, entropy).min(axis=1, keepdims=True)
+    return int((coupled & (entropy < rivals)).sum())

@@ -70,15 +70,21 @@ class Scenes:
         return hashlib.sha256(digests.encode()).hexdigest()
 
 
-def load_scenes(scenes: str | os.PathLike[str], split: str, view: int) -> Scenes:
-    one_of("split", split, ["all", "train", "test"])
+def scenes_name(scenes: str | os.PathLike[str]) -> str:
+    """A built-in set's name, or an absolute path."""
     if not isinstance(scenes, str | os.PathLike) or scenes == "":
         raise ValueError(f"scenes must be 'photos', 'noise', an image or a folder; got {scenes!r}")
+    return str(scenes if scenes in ("photos", "noise") else Path(scenes).expanduser().absolute())
+
+
+def load_scenes(scenes: str, split: str, view: int) -> Scenes:
+    """`scenes` is as `scenes_name` gives it."""
+    one_of("split", split, ["all", "train", "test"])
     if scenes == "photos":
         return _photo_scenes(split, view)
     if scenes == "noise":
         return _noise_scenes(split, view)
-    path = Path(scenes).expanduser().absolute()
+    path = Path(scenes)
     return _user_scenes(path, tuple(map(_stamped, find_photos(path))), split, view)
 
 

@@ -1,6 +1,7 @@
 """What the retina and the camera share: sensels at a pose on a scene, and a goal seen elsewhere."""
 
 from collections.abc import Mapping
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,7 @@ class VisualSimulation(Simulation):
     """
 
     headings = 1
+    body: dict[str, Any]
 
     def __init__(
         self,
@@ -97,6 +99,11 @@ class VisualSimulation(Simulation):
 class VisualTruth:
     def __init__(self, simulation: VisualSimulation) -> None:
         self._simulation = simulation
+
+    @property
+    def body(self) -> dict[str, Any]:
+        """The keywords that make this body and its scenes, defaults included."""
+        return deepcopy(self._simulation.body)
 
     @property
     def scenes(self) -> Scenes:

@@ -6,8 +6,8 @@ import pytest
 
 from smc_agents import ActionAlgebra, PermutationLearner, UndecidableError, World
 from smc_agents.permutations.graph import action_graph
-from smc_bench.tasks.structure import is_true_ball
 from smc_envs.ceiling.body import DEFAULT_ACTIONS
+from smc_envs.ceiling.graph import is_true_ball
 from support import CEILING, truth_of
 
 STAY, LEFT, RIGHT, BACKWARD, FORWARD, CLOCKWISE, ANTICLOCKWISE = range(7)

@@ -14,7 +14,6 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from smc_agents.core.source import EnvSource
 from smc_agents.core.world import World
 from smc_bench.tasks.episodes import Policy, play
-from smc_bench.tasks.structure import field_structure, sensel_structure
 
 RETINA = "smc_envs:SaccadingRetina-v0"
 CEILING = "smc_envs:HolonomicCeilingCam-v0"
@@ -93,8 +92,7 @@ class VisualTask(Task):
         return {"score": float(score)}
 
     def structure(self, learner: Any, seed: int = 0) -> dict[str, float]:
-        measure = field_structure if self.env == RETINA else sensel_structure
-        return measure(learner, self._truth(seed, self.test))
+        return self._truth(seed, self.test).structure(learner)
 
     def with_scenes(self, scenes: str | os.PathLike[str]) -> Task:
         return replace(self, keywords=self.keywords | {"scenes": scenes_keyword(scenes)})

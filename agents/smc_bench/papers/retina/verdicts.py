@@ -4,7 +4,7 @@ import numpy as np
 
 from smc_bench.papers import Claim, Record
 from smc_bench.papers.retina.experiment import FOVEA
-from smc_bench.tasks.structure import lowest_in_column
+from smc_envs.retina.truth import lowest_in_column
 
 
 def claims(record: Record) -> list[Claim]:

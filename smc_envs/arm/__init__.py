@@ -24,8 +24,8 @@ class TouchArmEnv(SingleEnv):
     Terminated after 240 steps of 0.05 s.
 
     ## Keywords
-    `surfaces`, `physics`, `substeps`, `sensor_noise`, and the training aids `blackout` and
-    `reward`. Reset options: `distance`, `tilt`, `blackout`, `reward`.
+    `surfaces`, `physics`, `substeps`, `sensor_noise`, `scramble`, and the training aids
+    `blackout` and `reward`. Reset options: `distance`, `tilt`, `blackout`, `reward`.
     """
 
     parts = Parts(Arm, ArmTruth, draw)

@@ -26,7 +26,8 @@ _SHOULDER = np.array([0.35, 0.5]) * WORLD_SIDE * _OVERSAMPLING
 def draw(arm: Arm, index: int, reading: np.ndarray) -> np.ndarray:
     lane = arm.lanes[index]
     blind = lane["steps"] >= lane["blackout_step"]
-    panels = {"senses": _gauges(reading, blind), "goal": _phases(lane["steps"])}
+    unscrambled = np.r_[reading[0], reading[1:] @ arm.wiring].astype(np.float32)
+    panels = {"senses": _gauges(unscrambled, blind), "goal": _phases(lane["steps"])}
     return frame(_world(lane, arm.angles[index], blind), panels)
 
 

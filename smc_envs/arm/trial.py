@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from smc_envs.arm.body import FORE_LENGTH, STEP_SECONDS, UPPER_LENGTH, Pair
+from smc_envs.core.chance import Purpose, draw_below
 from smc_envs.core.elementary import direction
 from smc_envs.core.kernels import kernel
 from smc_envs.core.simulation import EPISODE_FIELDS, Lane
@@ -13,7 +14,9 @@ PROBE_START, FOLLOW_START, BLACKOUT_START, TRIAL_STEPS = 40, 92, 160, 240
 SURFACE_LENGTH = 1.4
 TOUCH_RANGE = 0.05
 FULL_SPEED = 0.08  # following any faster earns no more
+REWARDS = ("fitness", "shaped", "author")
 
+_SHAPED, _AUTHOR = 1, 2
 _MIN_SPEED = 1e-4
 _MAX_SLOPE = math.tan(math.radians(18))
 _SHAPED_GAP, _SHAPED_SHARPNESS, _SHAPED_FLOOR = 0.006, 40.0, -3.0
@@ -25,8 +28,10 @@ _TRIAL_FIELDS = [
     ("tilt", "f8"),  # degrees
     ("normal_x", "f8"),  # away from the shoulder; the tangent is a quarter turn anticlockwise
     ("normal_y", "f8"),
+    ("blackout", "f8", 2),  # the first and last step that it may start at, or its start and NaN
     ("blackout_step", "f8"),  # infinite for none
-    ("shaped", "?"),
+    ("scored_from", "i8"),  # the first step of the blackout score
+    ("paid", "i8"),  # which of `REWARDS`
     ("gap", "f8"),  # from the tip to the surface's line, positive on the shoulder's side
     ("along", "f8"),  # the tip's place along the tangent, from the surface's centre
     ("furthest", "f8"),
@@ -39,7 +44,12 @@ LANE = np.dtype(EPISODE_FIELDS + _TRIAL_FIELDS, align=True)
 
 @kernel
 def begin_trial(lane: Lane) -> None:
-    """Call once the lane's `distance` and `tilt` are set."""
+    """Call once the lane's `distance`, `tilt` and `blackout` are set."""
+    first, last = lane.blackout[0], lane.blackout[1]
+    lane.blackout_step, lane.scored_from = first, BLACKOUT_START
+    if not math.isnan(last):
+        lane.blackout_step += draw_below(lane.key, 0, Purpose.BLACKOUT, int(last - first) + 1)
+        lane.scored_from = max(int(lane.blackout_step), FOLLOW_START)
     lane.normal_x, lane.normal_y = direction(math.radians(lane.tilt))
     lane.author_return = lane.blackout_score = 0.0
     _feel(lane, (UPPER_LENGTH + FORE_LENGTH, 0.0), (1.0, 0.0))
@@ -86,8 +96,10 @@ def _judge_following(lane: Lane, advance: float, drift: float) -> None:
 
     pace = min(max(advance * per_full_step, _SHAPED_FLOOR), 1.0)
     lane.author_return += _FOLLOW_WEIGHT * aligned_touch * pace
-    if lane.steps >= BLACKOUT_START:
-        lane.blackout_score += following * (1 / (TRIAL_STEPS - BLACKOUT_START))
-    if lane.shaped:
+    if lane.steps >= lane.scored_from:
+        lane.blackout_score += following * (1 / (TRIAL_STEPS - lane.scored_from))
+    if lane.paid == _AUTHOR:
+        following = aligned_touch * pace
+    elif lane.paid == _SHAPED:
         following = pace / (1 + _SHAPED_SHARPNESS * abs(lane.gap - _SHAPED_GAP))
     lane.reward = _FOLLOW_WEIGHT * following

@@ -21,7 +21,17 @@ class ArmTruth:
     @property
     def body(self) -> dict[str, Any]:
         """The keywords that make this body."""
-        return {}
+        return dict(self._arm.body)
+
+    @property
+    def wiring(self) -> np.ndarray:
+        """`[2, 2]`: an action or the joints' readings, times this, are (shoulder, elbow)."""
+        return self._arm.wiring.copy()
+
+    @property
+    def blackout_steps(self) -> np.ndarray:
+        """`[lane]`: the first step whose action is chosen blind; infinite for no blackout."""
+        return np.ceil(self._arm.lanes["blackout_step"])
 
     def structure(self, learner: Any) -> dict[str, float]:
         """The arm has no measures of structure."""
@@ -54,7 +64,10 @@ class ArmTruth:
 
     @property
     def blackout_score(self) -> np.ndarray:
-        """`[lane]`: at a trial's end, the mean of S · A · V over steps 160 to 239."""
+        """`[lane]`: at a trial's end, the mean of S · A · V over steps 160 to 239.
+
+        If `blackout` is a range, the mean is over the trial's own blind steps of the follow phase.
+        """
         return self._arm.lanes["blackout_score"].copy()
 
     def best_actions(self) -> np.ndarray:
@@ -64,7 +77,7 @@ class ArmTruth:
         speeds = (after - before) / (2 * STEP_SECONDS)
         stiffness = np.array([body.SHOULDER_STIFFNESS, body.ELBOW_STIFFNESS])
         targets = angles + body.JOINT_FRICTION * speeds / stiffness
-        return np.clip(targets / JOINT_RANGE, -1, 1).astype(np.float32)
+        return np.clip(targets @ self._arm.wiring.T / JOINT_RANGE, -1, 1).astype(np.float32)
 
     def _planned_angles(self, steps: np.ndarray) -> np.ndarray:
         """The stroke is centred on the point nearest the shoulder, to stay within reach."""

@@ -28,6 +28,7 @@ class Purpose(IntEnum):
     GOAL_NOISE = 9
     DISTANCE = 10
     TILT = 11
+    BLACKOUT = 12
 
 
 _DRAWS_PER_STEP = 16
@@ -79,3 +80,10 @@ class Scrambler:
 
     def shuffled(self, rows: np.ndarray) -> np.ndarray:
         return rows if self._bits is None else rows[np.argsort(self._bits.random_raw(len(rows)))]
+
+    def wiring(self, size: int) -> np.ndarray:
+        """A matrix that reorders a vector's components and flips signs: `true = given @ wiring`."""
+        if self._bits is None:
+            return np.eye(size)
+        order = self.shuffled(np.arange(size))
+        return np.diag(np.where(self._bits.random_raw(size) & 1, -1.0, 1.0))[order]

@@ -2,11 +2,12 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
+from scipy.stats import chisquare
 
 from smc_bench.papers.arm import controls
 from smc_bench.tasks.episodes import Oracle
 from smc_bench.tasks.task import PAPER_SURFACES, TASKS, surface_options
-from support import ARM
+from support import ARM, truth_of
 
 RANGE = np.radians(120)
 TEN = surface_options(PAPER_SURFACES)
@@ -168,3 +169,67 @@ def test_surfaces_are_drawn_as_defined():
     drawn = anywhere.truth.surfaces
     np.testing.assert_allclose([drawn.min(0), drawn.max(0)], [[0.44, -15], [0.56, 15]], rtol=0.02)
     assert len(np.unique(drawn)) == 1000
+
+
+ATTUNE = {"surfaces": "random", "blackout": (6, 9), "sensor_noise": 0.001}
+
+
+@pytest.mark.parametrize("blackout", [(6, 9), [6, 9], np.array([5.96, 9.04])], ids=str)
+def test_a_range_draws_each_whole_step_evenly(blackout):
+    envs = gym.make_vec(ARM, 3000, physics="fast", blackout=blackout)
+    envs.reset(seed=0)
+    starts, counts = np.unique(envs.truth.blackout_steps, return_counts=True)
+    assert starts.tolist() == list(range(120, 181))
+    assert chisquare(counts).pvalue > 0.001
+
+
+def test_a_range_scores_the_episodes_own_blind_steps():
+    def stops_early(envs, step):
+        return oracle(envs, step) if step < 200 else np.zeros((10, 2))
+
+    seen, rewards, _, truth = trial(stops_early, blackout=(6, 9))
+    for lane, start in enumerate(truth.blackout_steps.astype(int)):
+        assert seen[start - 2, lane, 0] > 0.5 and not seen[start - 1 :, lane, 0].any()
+        assert truth.blackout_score[lane] == pytest.approx(296 * rewards[start:, lane].mean())
+    for option in [(6, 9), [(6, 9)] * 10]:
+        by_option = trial(stops_early, TEN | {"blackout": option})[3]
+        assert np.array_equal(by_option.blackout_score, truth.blackout_score)
+
+
+@pytest.mark.parametrize(
+    "bad", [(9, 6), (6,), (6, 7, 8), (6.01, 6.02), (6, 12), (-1, 3), (6, None)]
+)
+def test_a_bad_range_is_refused(bad):
+    with pytest.raises(ValueError, match="blackout must be"):
+        gym.make(ARM, blackout=bad)
+
+
+def test_scrambling_rewires_readings_and_commands_alike():
+    wirings = {truth_of(ARM, physics="fast", scramble=s).wiring.tobytes(): s for s in range(60)}
+    assert len(wirings) == 8
+    actions = np.random.default_rng(0).uniform(-1, 1, (240, 10, 2))
+    keywords = ATTUNE | {"physics": "fast"}
+    plain = trial(lambda envs, step: actions[step], **keywords)
+    for scramble in wirings.values():
+        seen, rewards, angles, truth = trial(
+            lambda envs, step: actions[step] @ envs.truth.wiring.T, scramble=scramble, **keywords
+        )
+        assert np.array_equal(angles, plain[2]) and np.array_equal(rewards, plain[1])
+        assert np.array_equal(seen[..., 1:] @ truth.wiring, plain[0][..., 1:])
+
+
+def test_the_oracle_follows_blind_on_any_surface_and_wiring():
+    envs = gym.make_vec(ARM, 200, scramble=0, **ATTUNE)
+    assert not np.array_equal(envs.truth.wiring, envs.truth.wiring.T)
+    envs.reset(seed=0)
+    for _ in range(240):
+        envs.step(envs.truth.best_actions())
+    assert envs.truth.blackout_score.mean() >= 0.93
+
+
+def test_the_authors_reward_adds_up_to_the_authors_return():
+    shaker = controls.Shaker(10, 2)
+    rewards = trial(lambda envs, step: shaker.actions(envs), reward="author")[1]
+    _, fitness, _, truth = trial(lambda envs, step: shaker.actions(envs))
+    np.testing.assert_allclose(rewards.sum(axis=0), truth.author_return)
+    assert not np.allclose(rewards, fitness)

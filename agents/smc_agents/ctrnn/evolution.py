@@ -3,7 +3,8 @@
 import math
 import os
 from contextlib import closing, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -36,12 +37,19 @@ class Plan:
     jitter: dict[str, float]
     warm_up: dict[str, Any]
     mean_weight: float
+    final_mean_weight: float = 0.0
+    ga_settings: dict[str, float] = field(default_factory=dict)
+
+    def identity(self) -> dict[str, Any]:
+        """The settings that a checkpoint must share. An optional one counts only once it is set."""
+        optional = ("final_mean_weight", "ga_settings")
+        return {key: value for key, value in asdict(self).items() if value or key not in optional}
 
 
 class Evolution:
     """Starts race through the warm-up, and the worse half drops out after each round.
 
-    The winner goes on without training aids, and at last on the worst trial alone. All along,
+    The winner goes on without training aids, and at last on the final fitness. All along,
     its best genome is tested on fixed trials; `champion` is the one that did best there.
     """
 
@@ -63,7 +71,7 @@ class Evolution:
             budget = world.steps_left
             probe = self._arena.returns(self._rng.random((1, self._genes)), self._tests[0], {})
             self._genome_cost = budget - world.steps_left
-            run = [asdict(self._plan), budget, world.seed, probe.round(9).tolist()]
+            run = [self._plan.identity(), budget, world.seed, probe.round(9).tolist()]
             self._journal = Journal(self._checkpoint, world, run)
             try:
                 self._search(world.steps_left)
@@ -79,7 +87,7 @@ class Evolution:
         if plan.search == "cma":
             generations = evaluations // self._population
             count = min(max(generations // _GENERATIONS_PER_START, 1), _MAX_STARTS)
-        build = SEARCHES[plan.search]
+        build = partial(SEARCHES[plan.search], **plan.ga_settings)
         starts = [build(self._genes, self._population, rng) for rng in self._rng.spawn(count)]
 
         def steps_left_at(share: float) -> float:
@@ -96,7 +104,8 @@ class Evolution:
             ranking = np.argsort(scores)[::-1]
             starts = [starts[index] for index in ranking[: math.ceil(len(starts) / 2)]]
         self._advance(starts[0], steps_left_at(_BLEND_END), {}, plan.mean_weight)
-        self._advance(starts[0], (self._population + len(self._tests)) * self._genome_cost, {}, 0)
+        last_round = (self._population + len(self._tests)) * self._genome_cost
+        self._advance(starts[0], last_round, {}, plan.final_mean_weight)
         self._test(starts[0].best)
 
     def _advance(
@@ -114,7 +123,9 @@ class Evolution:
         return float(np.mean(medians[-_RECENT:])) if medians else -math.inf
 
     def _test(self, genome: np.ndarray) -> None:
-        fitness = float(min(self._fitness(genome[None], test, {}, 0)[0] for test in self._tests))
+        weight = self._plan.final_mean_weight
+        results = [self._fitness(genome[None], test, {}, weight)[0] for test in self._tests]
+        fitness = float(_blend(np.array(results), weight))
         self.history.append((self._world.steps_used, fitness))
         if fitness >= self._record:
             self.champion, self._record = genome.clip(0, 1), fitness
@@ -123,7 +134,10 @@ class Evolution:
         self, genomes: np.ndarray, trials: Trials, aids: dict[str, Any], mean_weight: float
     ) -> np.ndarray:
         def evaluate() -> np.ndarray:
-            returns = self._arena.returns(genomes, trials, aids)
-            return mean_weight * returns.mean(axis=0) + (1 - mean_weight) * returns.min(axis=0)
+            return _blend(self._arena.returns(genomes, trials, aids), mean_weight)
 
         return self._journal.fitness(genomes, evaluate)
+
+
+def _blend(returns: np.ndarray, mean_weight: float) -> np.ndarray:
+    return mean_weight * returns.mean(axis=0) + (1 - mean_weight) * returns.min(axis=0)

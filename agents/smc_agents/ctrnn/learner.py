@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from functools import cached_property
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -25,7 +26,11 @@ class CTRNNLearner(Agent):
       value per lane. `jitter` moves those options by up to so much, anew in each generation.
     - `warm_up`: reset options for the first 70% of the budget, such as a shaped reward.
     - `mean_weight`: the mean return's share in the fitness, until the last 10% of the budget.
+    - `final_mean_weight`: its share from then on, and in the choice of the champion.
     - `checkpoint`: a file from which the same run resumes.
+    - `mutation`, `recombination`, `deme`: for the GA only. A mutation's standard deviation, for
+      genes in 0..1 (0.01); the share of genes that a loser takes from the winner (0.5); and how
+      many neighbours a genome may meet, itself included (10).
 
     After `learn`, `history` holds `(steps used, fitness)` of each genome that was tested.
     `predict`'s state is the neurons' activations, `[lane, neuron]`, hidden neurons first.
@@ -41,11 +46,22 @@ class CTRNNLearner(Agent):
         warm_up: Mapping[str, Any] | None = None,
         mean_weight: float = 0.0,
         checkpoint: str | os.PathLike[str] | None = None,
+        *,
+        final_mean_weight: float = 0.0,
+        mutation: float | None = None,
+        recombination: float | None = None,
+        deme: int | None = None,
     ) -> None:
         if search not in SEARCHES:
             raise ValueError(f"search must be one of {list(SEARCHES)}; got {search!r}")
-        if not 0 <= mean_weight <= 1:
-            raise ValueError(f"mean_weight must be from 0 to 1; got {mean_weight!r}")
+        given = {"mutation": mutation, "recombination": recombination, "deme": deme}
+        ga_settings = {
+            name: whole_number(name, value, 2) if name == "deme" else _fraction(name, value)
+            for name, value in given.items()
+            if value is not None
+        }
+        if ga_settings and search != "ga":
+            raise ValueError(f"only search='ga' takes {', '.join(ga_settings)}")
         listed = [dict(trial) for trial in trials] if isinstance(trials, Sequence) else []
         names = set(listed[0]) if listed else set()
         if any(set(trial) != names for trial in listed) or not set(jitter or {}) <= names:
@@ -58,7 +74,9 @@ class CTRNNLearner(Agent):
             listed or whole_number("trials", trials, 1),
             dict(jitter or {}),
             dict(warm_up or {}),
-            mean_weight,
+            _fraction("mean_weight", mean_weight),
+            _fraction("final_mean_weight", final_mean_weight),
+            ga_settings,
         )
         self.settings = asdict(plan)
         self.checkpoint = checkpoint
@@ -108,3 +126,9 @@ class CTRNNLearner(Agent):
     @cached_property
     def _decoded(self) -> dict[int, Networks]:
         return {}
+
+
+def _fraction(name: str, value: Any) -> float:
+    if not isinstance(value, Real) or not 0 <= float(value) <= 1:
+        raise ValueError(f"{name} must be from 0 to 1; got {value!r}")
+    return float(value)

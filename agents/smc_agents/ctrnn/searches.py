@@ -12,8 +12,6 @@ with warnings.catch_warnings(action="ignore"):
 class Search(Protocol):
     best: np.ndarray  # the genome to bet on so far
 
-    def __init__(self, genes: int, population: int, rng: np.random.Generator) -> None: ...
-
     def ask(self) -> np.ndarray: ...
 
     def tell(self, fitness: np.ndarray) -> None: ...
@@ -23,14 +21,22 @@ class MicrobialGA:
     """Harvey's microbial genetic algorithm, with a round of disjoint tournaments per generation.
 
     Genomes stand in a ring and meet only near neighbours. The loser takes some of the winner's
-    genes, and mutates.
+    genes, and mutates. `CTRNNLearner` describes the settings.
     """
 
-    POPULATION, DEME, RECOMBINATION = 100, 10, 0.5
-    MUTATION = 0.01  # standard deviation per gene
+    POPULATION = 100
 
-    def __init__(self, genes: int, population: int, rng: np.random.Generator) -> None:
+    def __init__(
+        self,
+        genes: int,
+        population: int,
+        rng: np.random.Generator,
+        mutation: float = 0.01,
+        recombination: float = 0.5,
+        deme: int = 10,
+    ) -> None:
         self._rng = rng
+        self._mutation, self._recombination, self._deme = mutation, recombination, deme
         self._genomes = rng.random((population, genes))
         self.best = self._genomes[0].copy()
 
@@ -43,15 +49,15 @@ class MicrobialGA:
         first, second = self._pairs()
         first_wins = fitness[first] >= fitness[second]
         winners, losers = np.where(first_wins, first, second), np.where(first_wins, second, first)
-        infected = rng.random(genomes[losers].shape) < self.RECOMBINATION
+        infected = rng.random(genomes[losers].shape) < self._recombination
         children = np.where(infected, genomes[winners], genomes[losers])
-        children += rng.normal(0, self.MUTATION, children.shape)
+        children += rng.normal(0, self._mutation, children.shape)
         genomes[losers] = 1 - abs(1 - abs(children))  # reflected at 0 and 1
 
     def _pairs(self) -> np.ndarray:
         """Shuffle each deme, from a random point of the ring on, and pair off its members."""
         count = len(self._genomes)
-        shuffled = np.argsort(np.arange(count) // self.DEME + self._rng.random(count))
+        shuffled = np.argsort(np.arange(count) // self._deme + self._rng.random(count))
         ring = (shuffled + self._rng.integers(count)) % count
         return ring[: count - count % 2].reshape(-1, 2).T
 

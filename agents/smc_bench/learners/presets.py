@@ -8,28 +8,15 @@ from typing import Any
 
 import smc_agents
 from smc_agents.core.extras import require_extra
+from smc_bench.learners.evolution import evolver
 from smc_bench.tasks.episodes import Oracle
-from smc_bench.tasks.task import ARM, CEILING, PAPER_SURFACES, RETINA, Task
+from smc_bench.tasks.task import ARM, CEILING, RETINA, Task
 
 REFERENCES = ("random", "oracle")
 
-# With jitter, these cover the distances between the paper's two.
-_BETWEEN = [(0.47, 11.0), (0.49, -4.0), (0.51, 4.0), (0.53, -11.0)]
-_CTRNN_ON_ARM: dict[str, dict[str, Any]] = {
-    "ga": {"trials": PAPER_SURFACES},
-    "cma": {
-        "trials": PAPER_SURFACES + [{"distance": d, "tilt": tilt} for d, tilt in _BETWEEN],
-        "jitter": {"distance": 0.01, "tilt": 2.0},
-        "warm_up": {"reward": "shaped"},
-        "mean_weight": 0.7,
-    },
-}
-
 
 def _ctrnn(search: str, task: Task) -> Any:
-    return smc_agents.CTRNNLearner(
-        search=search, **_CTRNN_ON_ARM[search] if task.env == ARM else {}
-    )
+    return evolver(search, "arm" if task.env == ARM else None, task.keywords | task.train)
 
 
 def _baseline(name: str, task: Task) -> Any:

@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from smc_bench.comparison.records import Record, read_comparison
+from smc_bench.reporting.outputs import Outputs
 from smc_bench.reporting.pages import data_uri, png, write_page
 from smc_bench.reporting.plots import score_figure
 from smc_bench.reporting.statistics import (
@@ -14,7 +15,34 @@ from smc_bench.reporting.statistics import (
     structure_table,
     threshold_table,
 )
-from smc_bench.reporting.tables import write_csv, write_latex
+from smc_bench.reporting.tables import as_text, write_csv, write_latex
+
+_RELEASED_FILES = (
+    "report.html results.csv scores.csv scores.tex structure.csv structure.tex thresholds.csv "
+    "thresholds.tex"
+).split()
+REPORT_FILES = (
+    *_RELEASED_FILES,
+    *"curves.csv table.tex differences.csv differences.tex measures.csv measures.tex".split(),
+    *(f"figures/{kind}-*.p[dn][fg]" for kind in ("scores", "sweep", "curves")),
+)
+
+
+def require_report_room(folder: Path) -> None:
+    """Raise `ValueError` if a report in `folder` could replace a file that is the user's."""
+    _outputs(folder).require_ours()
+
+
+def _outputs(folder: Path) -> Outputs:
+    is_comparison = (folder / "comparison.json").exists()
+    return Outputs(folder, REPORT_FILES, _RELEASED_FILES if is_comparison else ())
+
+
+def summary_text(results: pd.DataFrame) -> str:
+    """The scores over seeds, as a table for a terminal."""
+    scores = score_table(results[results.status != "unsupported"]).drop(columns="every_seed")
+    failed = (results.status == "failed").any()
+    return as_text(scores if failed else scores.drop(columns="note")).to_string(index=False)
 
 
 def write_report(folder: str | os.PathLike[str]) -> pd.DataFrame:

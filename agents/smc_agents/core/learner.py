@@ -2,7 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
-from functools import cached_property, wraps
+from functools import cached_property, partial
 from typing import Any, Protocol, Self, runtime_checkable
 
 import numpy as np
@@ -43,8 +43,22 @@ class Learner(Protocol):
 class Agent(ABC):
     """What this package's own learners share: `predict` on top of `respond`, and `save`."""
 
+    priors = ""  # one sentence on what the learner is told, or assumes
     observation_space: spaces.Space
     action_space: spaces.Space
+
+    def learn(self, world: World) -> Self:
+        self.begin(world.observation_space, world.action_space)
+        self.learn_from(world)
+        return self
+
+    def begin(self, observation_space: spaces.Space, action_space: spaces.Space) -> None:
+        self.drop_caches()
+        self.observation_space, self.action_space = observation_space, action_space
+
+    @abstractmethod
+    def learn_from(self, world: World) -> None:
+        """The training loop."""
 
     @abstractmethod
     def respond(
@@ -103,10 +117,9 @@ class Agent(ABC):
 
 
 class StreamLearner(Agent):
-    """Write `setup`, `observe` and `act`; `learn`, `predict` and `save` come with them.
+    """Write `setup`, `observe`, and `act` or `respond`; `learn`, `predict` and `save` come free.
 
-    `learn` calls `setup` once, then `explore` and `observe` in turn until the budget is spent.
-    To learn from a log or a robot instead, call `setup`, then `observe` with batches of any size.
+    To learn from a log or a robot, call `setup`, then `observe` with batches of any size.
     From `setup` on, `observation_space`, `action_space` and `rng` are attributes.
     """
 
@@ -114,54 +127,67 @@ class StreamLearner(Agent):
     num_envs: int | None = None  # lanes to explore in; by default, as `steps_per_lane` allows
     steps_per_lane = STEPS_PER_LANE
 
-    def __init_subclass__(cls) -> None:
-        if setup := vars(cls).get("setup"):
-            # So that a learner fed by hand can predict, whatever its own `setup` keeps.
-            @wraps(setup)
-            def remembering(self: Any, observation_space: Any, action_space: Any, rng: Any) -> None:
-                StreamLearner.setup(self, observation_space, action_space, rng)
-                setup(self, observation_space, action_space, rng)
+    def __getattribute__(self, name: str) -> Any:
+        # Whoever wrote `setup`, and whoever calls it, `predict` needs the spaces that it was given.
+        found = object.__getattribute__(self, name)
+        return partial(self._set_up, found) if name == "setup" else found
 
-            cls.setup = remembering  # type: ignore[method-assign]
+    def _set_up(self, setup: Any, observation_space: Any, action_space: Any, rng: Any) -> None:
+        if type(self).act is StreamLearner.act and type(self).respond is StreamLearner.respond:
+            raise TypeError(f"{type(self).__name__} needs an act or a respond method")
+        self.begin(observation_space, action_space)
+        self.rng = rng
+        setup(observation_space, action_space, rng)
 
     def setup(
         self, observation_space: spaces.Space, action_space: spaces.Space, rng: np.random.Generator
     ) -> None:
         """Start from nothing."""
-        self.drop_caches()
-        self.observation_space, self.action_space, self.rng = observation_space, action_space, rng
 
     @abstractmethod
     def observe(self, transitions: Transitions) -> None:
         """Learn from a batch. Its arrays may be kept, but not edited."""
 
-    @abstractmethod
     def act(self, observations: Batch) -> Batch:
         """An action for each observation of a batch."""
+        return self.predict(observations)[0]
 
     def explore(self, observations: Batch) -> Batch:
         """Actions while learning. By default, random babbling."""
         return random_actions(self.action_space, batch_size(observations), self.rng)
 
-    def learn(self, world: World) -> Self:
-        self.setup(world.observation_space, world.action_space, world.rng)
-        lanes = self.num_envs or world.lanes_for(self.steps_per_lane)
-        for transitions in world.stream(self.explore, lanes):
-            self.observe(transitions)
-        return self
-
     def respond(
         self, observations: Batch, state: Any, starts: np.ndarray, deterministic: bool
     ) -> tuple[Batch, Any]:
-        return self.act(observations), None
+        """Override this for memory. `deterministic` is false in `learn`, and true in `predict`."""
+        return (self.act if deterministic else self.explore)(observations), None
+
+    def predict(
+        self,
+        observation: Any,
+        state: Any = None,
+        episode_start: np.ndarray | None = None,
+        deterministic: bool = True,
+    ) -> tuple[Any, Any]:
+        return super().predict(observation, state, episode_start)  # never babbling
+
+    def learn_from(self, world: World) -> None:
+        self.setup(world.observation_space, world.action_space, world.rng)
+        lanes = self.num_envs or world.lanes_for(self.steps_per_lane)
+        for transitions in world.interact(self._exploring, lanes):
+            self.observe(transitions)
+
+    def _exploring(self, observations: Batch, state: Any, starts: np.ndarray) -> tuple[Batch, Any]:
+        return self.respond(observations, state, starts, False)
 
 
 class RandomLearner(StreamLearner):
     """Uniform random actions: the floor of every comparison. It spends no steps."""
 
-    def learn(self, world: World) -> Self:
+    priors = "It is told nothing, and acts uniformly at random."
+
+    def learn_from(self, world: World) -> None:
         self.setup(world.observation_space, world.action_space, world.rng)
-        return self
 
     def observe(self, transitions: Transitions) -> None:
         """There is nothing to learn."""

@@ -1,7 +1,7 @@
 """What the two retina learners and the two camera learners share."""
 
 from abc import abstractmethod
-from functools import cached_property
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
@@ -28,10 +28,10 @@ class SensorimotorLearner(StreamLearner):
     def __init__(self, goal_field: str | None = None) -> None:
         self.goal_field = goal_field
 
-    @cached_property
-    def sensor(self) -> Sensor:
-        self.require_spaces()
-        return Sensor(self.observation_space, self.action_space)
+    def setup(
+        self, observation_space: spaces.Space, action_space: spaces.Space, rng: np.random.Generator
+    ) -> None:
+        self.sensor = Sensor(observation_space, action_space)
 
     def check_spaces(self, observation_space: spaces.Space, action_space: spaces.Space) -> None:
         Sensor(observation_space, action_space)
@@ -39,12 +39,18 @@ class SensorimotorLearner(StreamLearner):
             raise ValueError("acts only to reach a goal, and the observation has no 'goal'")
 
     def observe(self, transitions: Transitions) -> None:
-        sensor = self.sensor
-        readings = sensor.read_transitions(transitions)
+        self.require_spaces()
+        readings = self.sensor.read_transitions(transitions)
         with _BLAS.limit(limits=1):  # on matrices this small, more threads only wait
             self.update(*readings)
         self.drop_caches()
-        self.sensor = sensor
+
+    def saved_state(self) -> dict[str, Any]:
+        return {name: value for name, value in super().saved_state().items() if name != "sensor"}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        super().restore(state)
+        self.sensor = Sensor(self.observation_space, self.action_space)
 
     @abstractmethod
     def update(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray) -> None:

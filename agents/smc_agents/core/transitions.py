@@ -12,7 +12,7 @@ from smc_agents.core.batches import Batch, arrays_in, batch_size, map_arrays, ro
 
 @dataclass(frozen=True, eq=False)
 class Transitions:
-    """A batch of steps, a row each. No row spans a reset."""
+    """A batch of steps, a row each. No row spans a reset. `start` marks an episode's first step."""
 
     observation: Batch
     action: Batch
@@ -20,6 +20,14 @@ class Transitions:
     reward: np.ndarray
     terminated: np.ndarray
     truncated: np.ndarray
+    lane: Any = None  # by default, row i comes from lane i
+    start: Any = None
+
+    def __post_init__(self) -> None:
+        if self.lane is None:
+            object.__setattr__(self, "lane", np.arange(np.size(self.reward)))
+        if self.start is None:
+            object.__setattr__(self, "start", np.zeros(np.size(self.reward), bool))
 
     def __len__(self) -> int:
         return len(self.reward)
@@ -69,4 +77,6 @@ class Transitions:
             rewards[kept],
             np.zeros(len(kept), bool),
             ~np.append(continues, False)[kept + 1],
+            np.zeros(len(kept), int),
+            ~np.append(False, continues)[kept],
         )

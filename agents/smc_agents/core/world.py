@@ -78,18 +78,26 @@ class World:
         self, policy: Callable[[Batch], Batch] | None = None, num_envs: int | None = None
     ) -> Iterator[Transitions]:
         """Spend the rest of the budget on `policy`, or on random actions, a batch per step."""
-        if num_envs is None:
-            num_envs = self.lanes_for(STEPS_PER_LANE)
-        whole_number("num_envs", num_envs, 1)
         choose = policy or self._babble
+        return self.interact(lambda observations, *_: (choose(observations), None), num_envs)
+
+    def interact(
+        self, respond: Callable[..., tuple[Batch, Any]], num_envs: int | None = None, **aids: Any
+    ) -> Iterator[Transitions]:
+        """As `stream`, with memory: `respond(observations, state, starts)` gives both anew."""
+        num_envs = self.lanes_for(STEPS_PER_LANE) if num_envs is None else num_envs
+        whole_number("num_envs", num_envs, 1)
         while self.steps_left:  # a second, narrower batch takes the remainder
-            lanes = min(num_envs, self.steps_left)
-            with closing(self.make_vec(lanes, AutoresetMode.DISABLED)) as envs:
-                observations, _ = envs.reset()
-                while self.steps_left >= lanes:
-                    actions = map_arrays(np.array, choose(observations))
-                    transitions, observations = step_and_reset(envs, observations, actions)
-                    yield transitions
+            width = min(num_envs, self.steps_left)
+            with closing(self.make_vec(width, AutoresetMode.DISABLED, **aids)) as envs:
+                seen, state = envs.reset()[0], None
+                lanes, starts = np.arange(width), np.ones(width, bool)
+                while self.steps_left >= width:
+                    actions, state = respond(seen, state, starts)
+                    actions = map_arrays(np.array, actions)
+                    step, seen = step_and_reset(envs, seen, actions, lanes, starts)
+                    starts = step.terminated | step.truncated
+                    yield step
 
     def lanes_for(self, steps_per_lane: int) -> int:
         """How many lanes would get that many steps each, within what this env makes cheap."""
@@ -113,11 +121,13 @@ class World:
 
 
 def step_and_reset(
-    envs: VectorEnv, observations: Batch, actions: Batch
+    envs: VectorEnv, observations: Batch, actions: Batch, *origin: np.ndarray
 ) -> tuple[Transitions, Batch]:
     """Step envs that have autoreset disabled. Returns the step, and what to act on next."""
     reached, rewards, terminated, truncated, _ = envs.step(actions)
-    transitions = Transitions(observations, actions, reached, rewards, terminated, truncated)
+    transitions = Transitions(
+        observations, actions, reached, rewards, terminated, truncated, *origin
+    )
     ended = terminated | truncated
     if np.count_nonzero(ended):
         return transitions, envs.reset(options={"reset_mask": ended})[0]

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from functools import cached_property
 from numbers import Real
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
@@ -93,13 +93,10 @@ class CTRNNLearner(Agent):
     def check_spaces(self, observation_space: spaces.Space, action_space: spaces.Space) -> None:
         gene_count(self.hidden, observation_space, action_space)
 
-    def learn(self, world: World) -> Self:
+    def learn_from(self, world: World) -> None:
         evolution = Evolution(Plan(**self.settings), world, self.checkpoint)
         evolution.run()
-        self.drop_caches()
-        self.observation_space, self.action_space = world.observation_space, world.action_space
         self.genome, self.history = evolution.champion, np.reshape(evolution.history, (-1, 2))
-        return self
 
     def respond(
         self, observations: Batch, state: Any, starts: np.ndarray, deterministic: bool

@@ -30,9 +30,15 @@ class FieldMap(NamedTuple):
 class FieldMapLearner(SensorimotorLearner):
     """For each action and field, a linear map from the field that says most about it."""
 
+    priors = (
+        "It is told which sensels form a field and that the goal is a reading to bring about, and "
+        "assumes that an action carries one field's content to another by a linear map."
+    )
+
     def setup(
         self, observation_space: spaces.Space, action_space: spaces.Space, rng: np.random.Generator
     ) -> None:
+        super().setup(observation_space, action_space, rng)
         self._moments = empty_moments(self.sensor)
         self._held: list[Readings] = []
         self._held_rows = 0
@@ -68,13 +74,12 @@ class FieldMapLearner(SensorimotorLearner):
                 deviation[lanes, at] = np.sqrt(covariance.diagonal().clip(0))
         return (mean[0], deviation[0]) if is_single else (mean, deviation)
 
-    def act(self, observations: Batch) -> np.ndarray:
-        return self.predict(observations)[0]
-
     def respond(
         self, observations: Batch, state: Memory | None, starts: np.ndarray, deterministic: bool
-    ) -> tuple[np.ndarray, Memory]:
+    ) -> tuple[np.ndarray, Memory | None]:
         """The action after which the goal is likeliest, given what its source field holds."""
+        if not deterministic:
+            return self.explore(observations), None
         field, goal = self.sensor.read_goal(observations, self.goal_field)
         readings, looks = self._averager.update(self.sensor.read(observations), state, starts)
         if field not in self._saccades:

@@ -34,6 +34,11 @@ class VisualFieldLearner(SensorimotorLearner):
     sensels or more gets the paper's 50, and a smaller one its 20.
     """
 
+    priors = (
+        "It is told which sensels form a field and that the goal is a reading to bring about, and "
+        "assumes that an action carries one field's content to another."
+    )
+
     def __init__(
         self,
         states: int | Mapping[str, int] | None = None,
@@ -47,6 +52,7 @@ class VisualFieldLearner(SensorimotorLearner):
     def setup(
         self, observation_space: spaces.Space, action_space: spaces.Space, rng: np.random.Generator
     ) -> None:
+        super().setup(observation_space, action_space, rng)
         self._state_counts = self._count_states()
         self._empty_counts()  # refuses an oversized sensor before any step is spent
         self._kmeans_seed = int(rng.integers(2**31))

@@ -16,9 +16,15 @@ class PermutationLearner(SuccessorModel):
     It learns to the end of its budget, since a certainty of 1 does not prove the matrices right.
     """
 
+    priors = (
+        "It assumes that an action passes exact values from sensel to sensel, and that the goal is "
+        "a reading to reach by the shortest path."
+    )
+
     def setup(
         self, observation_space: spaces.Space, action_space: spaces.Space, rng: np.random.Generator
     ) -> None:
+        super().setup(observation_space, action_space, rng)
         self._candidates = all_candidates(self.sensor.actions, self.sensor.sensels)
 
     def update(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray) -> None:

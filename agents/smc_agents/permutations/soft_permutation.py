@@ -20,9 +20,15 @@ class SoftPermutationLearner(SuccessorModel):
     column. Absolute differences, unlike squares, give little weight to a slipped action.
     """
 
+    priors = (
+        "It assumes that an action passes values from sensel to sensel, give or take noise, and "
+        "that the goal is a reading to reach by the shortest path."
+    )
+
     def setup(
         self, observation_space: spaces.Space, action_space: spaces.Space, rng: np.random.Generator
     ) -> None:
+        super().setup(observation_space, action_space, rng)
         actions, sensels = self.sensor.actions, self.sensor.sensels
         self._differences = table((actions, sensels, sensels), np.float64)
         self._samples = np.zeros(actions, np.int64)

@@ -6,7 +6,7 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
-from smc_agents.core.batches import Batch, random_actions
+from smc_agents.core.batches import Batch
 from smc_agents.core.sensorimotor import SensorimotorLearner
 from smc_agents.permutations.algebra import ActionAlgebra
 from smc_agents.permutations.graph import UndecidableError, action_graph
@@ -65,15 +65,12 @@ class SuccessorModel(SensorimotorLearner):
         """What the graph says of the actions, using paths of up to `depth` of them."""
         return ActionAlgebra(self.action_graph(depth))
 
-    def act(self, observations: Batch) -> np.ndarray:
-        return self.predict(observations)[0]
-
     def respond(
         self, observations: Batch, state: Belief | None, starts: np.ndarray, deterministic: bool
     ) -> tuple[np.ndarray, Belief | None]:
+        if not deterministic or not (self.successors >= 0).any():
+            return self.explore(observations), None
         field, goals = self.sensor.read_goal(observations, self.goal_field)
-        if not (self.successors >= 0).any():
-            return random_actions(self.action_space, len(goals), self.rng), None
         if field not in self._navigators:
             goal_sensels = self.sensor.slices[field]
             self._navigators[field] = Navigator(self.successors, goal_sensels, self.variance)

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
@@ -71,9 +71,7 @@ class SB3Learner(Agent):
             history = range(1, whole_number("history", history, 0) + 1)
         self.history = list(history)
 
-    def learn(self, world: World) -> Self:
-        self.drop_caches()
-        self.observation_space, self.action_space = world.observation_space, world.action_space
+    def learn_from(self, world: World) -> None:
         budget = world.steps_left
         lanes = max(min(self.num_envs, budget // 2), 1)
         envs = world.make_vec(lanes, AutoresetMode.DISABLED, **self.aids)
@@ -85,7 +83,6 @@ class SB3Learner(Agent):
             rollout = lanes * (1 if self._is_off_policy else settings.get("n_steps", 1))
             with suppress(BudgetExceededError):  # off-policy algorithms step in bursts
                 self.model.learn(budget - budget % rollout)
-        return self
 
     def respond(
         self, observations: Batch, state: Any, starts: np.ndarray, deterministic: bool

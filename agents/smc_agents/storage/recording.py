@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, TypeVar
 
@@ -31,6 +31,16 @@ class Recording:
     batch_sizes: np.ndarray
 
     def __post_init__(self) -> None:
+        log, sizes = self.transitions, self.batch_sizes
+        lanes = np.arange(len(log)) - np.repeat(sizes.cumsum() - sizes, sizes)
+        previous = np.arange(len(log)) - np.repeat(np.append(0, sizes[:-1]), sizes)
+        starts = log.start | (previous >= np.arange(len(log)) - lanes)  # the lane is new
+        starts |= (log.terminated | log.truncated)[previous]
+        for seen, reached in zip(
+            *map(arrays_in, (log.observation, log.next_observation)), strict=True
+        ):
+            starts |= (seen != reached[previous]).any(axis=tuple(range(1, seen.ndim)))
+        object.__setattr__(self, "transitions", replace(log, lane=lanes, start=starts))
         for array in arrays_in(vars(self.transitions)):
             array.flags.writeable = False  # one learner must not change what the next one sees
 
@@ -73,17 +83,10 @@ class Recording:
         return Recording(_space_of(log.observation), action_space, log, np.ones(len(log), int))
 
     def episodes(self) -> list[Transitions]:
-        """Each lane's unbroken runs of steps, lane after lane."""
-        log, sizes = self.transitions, self.batch_sizes
-        lanes = np.arange(len(log)) - np.repeat(sizes.cumsum() - sizes, sizes)
-        log = log[np.argsort(lanes, kind="stable")]
-        breaks = (log.terminated | log.truncated)[:-1] | (np.diff(np.sort(lanes)) != 0)
-        for seen, reached in zip(
-            *map(arrays_in, (log.observation, log.next_observation)), strict=True
-        ):
-            breaks |= (seen[1:] != reached[:-1]).any(axis=tuple(range(1, seen.ndim)))
-        bounds = [0, *(np.flatnonzero(breaks) + 1), len(log)]
-        return [log[start:stop] for start, stop in pairwise(bounds)]
+        """Each lane's unbroken runs of steps, lane after lane, each as a stream of one lane."""
+        log = self.transitions[np.argsort(self.transitions.lane, kind="stable")]
+        log = replace(log, lane=np.zeros_like(log.lane))
+        return [log[start:stop] for start, stop in pairwise([*np.flatnonzero(log.start), len(log)])]
 
     def teach(self, learner: Pupil, seed: int = 0, batch_size: int = 4096) -> Pupil:
         """Set `learner` up, and let it observe the whole recording in order."""

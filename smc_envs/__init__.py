@@ -1,6 +1,9 @@
 """Three sensorimotor worlds. Importing this package registers them with Gymnasium."""
 
 import gymnasium
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
 for _name, _module in [
     ("SaccadingRetina", "retina"),

@@ -1,7 +1,9 @@
 """The touch arm of Buhrmann and Di Paolo (2014)."""
 
+from typing import Unpack
+
 from smc_envs.arm.drawing import draw
-from smc_envs.arm.task import Arm
+from smc_envs.arm.task import Arm, ArmKeywords
 from smc_envs.arm.truth import ArmTruth
 from smc_envs.core.adapters import RENDER_MODES, BatchedEnv, Parts, SingleEnv
 
@@ -43,6 +45,9 @@ class TouchArmEnv(SingleEnv):
         "training_aids": ("blackout", "reward"),
         "reset_aids": ("distance", "tilt", "blackout", "reward"),
     }
+
+    def __init__(self, render_mode: str | None = None, **keywords: Unpack[ArmKeywords]) -> None:
+        super().__init__(render_mode, **keywords)
 
 
 class TouchArmVectorEnv(BatchedEnv):

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 from gymnasium import spaces
@@ -60,6 +60,16 @@ def _engine(physics: str, num_envs: int, substeps: int) -> Any:
     from smc_envs.arm.pymunk_engine import PymunkEngine  # only this engine needs pymunk's C layer
 
     return PymunkEngine(num_envs, substeps)
+
+
+class ArmKeywords(TypedDict, total=False):
+    surfaces: str
+    physics: str
+    substeps: int
+    sensor_noise: float
+    blackout: Blackout
+    reward: str
+    scramble: int | None
 
 
 class Arm(Simulation):

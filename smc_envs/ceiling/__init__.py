@@ -1,7 +1,9 @@
 """The ceiling camera of Godon, Argentieri and Gas (2020)."""
 
+from typing import Unpack
+
 from smc_envs.ceiling.drawing import draw
-from smc_envs.ceiling.task import Ceiling
+from smc_envs.ceiling.task import Ceiling, CeilingKeywords
 from smc_envs.ceiling.truth import CeilingTruth
 from smc_envs.core.adapters import RENDER_MODES, BatchedEnv, Parts, SingleEnv
 
@@ -39,6 +41,9 @@ class HolonomicCeilingCamEnv(SingleEnv):
         "training_aids": (),
         "reset_aids": (),
     }
+
+    def __init__(self, render_mode: str | None = None, **keywords: Unpack[CeilingKeywords]) -> None:
+        super().__init__(render_mode, **keywords)
 
 
 class HolonomicCeilingCamVectorEnv(BatchedEnv):

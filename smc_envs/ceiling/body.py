@@ -5,10 +5,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-import numpy as np
-
 from smc_envs.core.checks import known_names
-from smc_envs.core.kernels import kernel
+from smc_envs.vision.poses import facing
 
 MAX_ACTIONS, MAX_WORDS = 256, 16
 
@@ -33,13 +31,6 @@ WORDS = {
     "jump": Move(jump=1),
 }
 DEFAULT_ACTIONS = tuple(word for word in WORDS if word != "jump")
-
-
-@kernel
-def facing(heading: int, down: int, right: int) -> tuple[int, int]:
-    """A displacement in the robot's frame, as one on the scene."""
-    down, right = (right, -down) if heading & 1 else (down, right)
-    return (-down, -right) if heading & 2 else (down, right)
 
 
 def then(first: Move, second: Move) -> Move:
@@ -87,8 +78,3 @@ def path_lengths(moves: frozenset[Move], near: int) -> dict[Move, int]:
                 lengths[reached] = lengths[pose] + 1
                 queue.append(reached)
     return lengths
-
-
-def camera_sensels(side: int) -> np.ndarray:
-    """`[sensel, (row, column)]`, row-major."""
-    return np.argwhere(np.ones((side, side)))

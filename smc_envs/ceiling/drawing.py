@@ -8,7 +8,7 @@ from smc_envs.rendering.canvas import AGENT, GOAL, CloseUp, frame, grey_panel
 _MARGIN = 17  # pixels of ceiling shown around the camera
 
 
-def draw(ceiling: Ceiling, index: int, reading: np.ndarray) -> np.ndarray:
+def draw(ceiling: Ceiling, index: int, observation: dict[str, np.ndarray]) -> np.ndarray:
     lane, side = ceiling.lanes[index], ceiling.view
     # Centred on the goal, the picture stands still while the robot moves.
     centre = "goal_" if ceiling.has_goal else ""
@@ -24,8 +24,8 @@ def draw(ceiling: Ceiling, index: int, reading: np.ndarray) -> np.ndarray:
         world.pen.polygon([tuple(point) for point in nose], colour)
 
     panels = {}
-    for title, (key, at) in zip(["senses", "goal"], ceiling.layout.items(), strict=False):
+    for title, (key, values) in zip(["senses", "goal"], observation.items(), strict=False):
         view = np.empty((side, side))
-        view[tuple(ceiling.fields[key].T)] = reading[at]
+        view[tuple(ceiling.fields[key].T)] = values
         panels[title] = grey_panel(view)
     return frame(world.image, panels)

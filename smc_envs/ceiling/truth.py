@@ -9,7 +9,8 @@ from smc_envs.ceiling.body import Move, path_lengths, then
 from smc_envs.ceiling.graph import is_true_ball
 from smc_envs.ceiling.task import GOAL_RANGE, Ceiling
 from smc_envs.core.shown import shown, shown_array
-from smc_envs.vision.simulation import VisualTruth, turned
+from smc_envs.vision.poses import turned
+from smc_envs.vision.truth import VisualTruth
 
 GRAPH_DEPTH = 4
 
@@ -19,7 +20,7 @@ class CeilingTruth(VisualTruth):
 
     @property
     def action_names(self) -> list[str]:
-        return list(self._simulation.action_names)
+        return [self.body["actions"][action] for action in self._simulation.order]
 
     @property
     def moves(self) -> list[Move]:
@@ -52,12 +53,10 @@ class CeilingTruth(VisualTruth):
             # Slips can carry the robot out of the table; it then heads straight back.
             return lengths.get(rest, math.inf), abs(rest.down) + abs(rest.right)
 
-        return np.array(
-            [
-                min(range(len(moves)), key=lambda action: remaining(moves[action], goal))
-                for goal in self._goals_seen_from_robot()
-            ]
-        )
+        views = np.column_stack([self.poses[:, 3], self.goal_offsets, self.goal_poses[:, 3]])
+        goals = [then(Move(turns=-heading % 4), Move(*goal)) for heading, *goal in views.tolist()]
+        best = [min(moves, key=lambda move: remaining(move, goal)) for goal in goals]
+        return np.array([moves.index(move) for move in best])
 
     def structure(self, learner: Any) -> dict[str, float]:
         """How well the learner's `successors` and `action_graph(depth)`, if any, match ours."""
@@ -71,14 +70,3 @@ class CeilingTruth(VisualTruth):
         if hasattr(graph, "new_edge_key") and graph.is_directed():  # a `MultiDiGraph`
             measures["graph_right"] = float(is_true_ball(graph, self.moves, GRAPH_DEPTH))
         return measures
-
-    def _goals_seen_from_robot(self) -> list[Move]:
-        poses, goals = self.poses, self.goal_poses
-        shapes = self.scenes.shapes[poses[:, 0]]
-        shifts = (goals[:, 1:3] - poses[:, 1:3] + shapes // 2) % shapes - shapes // 2
-        return [
-            then(Move(turns=-pose[3] % 4), Move(shift[0], shift[1], goal[3]))
-            for pose, goal, shift in zip(
-                poses.tolist(), goals.tolist(), shifts.tolist(), strict=True
-            )
-        ]

@@ -1,6 +1,5 @@
 """The single and the batched Gymnasium face of a `Simulation`, written once for all worlds."""
 
-import inspect
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -12,6 +11,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from smc_envs.core.checks import known_names, one_of, whole_number
+from smc_envs.core.keywords import keywords_of, showing
 from smc_envs.core.simulation import Simulation
 from smc_envs.rendering.window import Window
 
@@ -24,7 +24,7 @@ class Parts(NamedTuple):
 
     simulation: type[Simulation]
     truth: Callable[[Any], Any]  # simulation -> its ground truth
-    draw: Callable[[Any, int, np.ndarray], np.ndarray]  # simulation, lane, reading -> frame
+    draw: Callable[[Any, int, Any], np.ndarray]  # simulation, lane, observation -> frame
 
 
 class _Adapter:
@@ -32,9 +32,13 @@ class _Adapter:
     metadata: dict[str, Any]
     render_mode: str | None
 
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if "parts" in vars(cls):
+            cls.__init__ = showing(keywords_of(cls.parts.simulation), cls.__init__)  # type: ignore[method-assign]
+
     def __init__(self, num_envs: int, render_mode: str | None, keywords: dict[str, Any]) -> None:
-        _, *accepted = inspect.signature(self.parts.simulation).parameters
-        known_names("keyword", keywords, [*accepted, "render_mode"])
+        known_names("keyword", keywords, [*keywords_of(self.parts.simulation), "render_mode"])
         self.render_mode = one_of("render_mode", render_mode, [None, *RENDER_MODES])
         build: Callable[..., Simulation] = self.parts.simulation
         self.simulation = build(num_envs, **keywords)
@@ -50,23 +54,15 @@ class _Adapter:
         if not self._started:
             raise ResetNeeded("call reset() first")
 
-    def _frames(self) -> tuple[np.ndarray, ...]:
+    def _frames(self, every_lane: bool = True) -> tuple[np.ndarray, ...]:
         self._require_reset()
-        readings = enumerate(self.simulation.sense())
-        return tuple(self.parts.draw(self.simulation, lane, row) for lane, row in readings)
+        lanes = np.arange(len(self.simulation.lanes) if every_lane else 1)
+        observations = enumerate(self.simulation.sense_each(lanes))
+        return tuple(self.parts.draw(self.simulation, lane, seen) for lane, seen in observations)
 
-    def _show(self, readings: np.ndarray) -> None:
+    def _show(self) -> None:
         if self._window:
-            self._window.show(self.parts.draw(self.simulation, 0, readings[0]))
-
-    def _observation(self, reading: np.ndarray) -> Any:
-        layout = self.simulation.layout
-        if layout is None:
-            return reading
-        observation = {}
-        for key, at in layout.items():  # quicker than a comprehension
-            observation[key] = reading[at]
-        return observation
+            self._window.show(*self._frames(every_lane=False))
 
     def close(self, **keywords: Any) -> None:
         if self._window:
@@ -91,9 +87,8 @@ class SingleEnv(_Adapter, gym.Env):
             self.simulation.lanes["key"] = self.np_random.integers(2**63)
         self.simulation.reset(np.array([True]), **settings)
         self._started = True
-        readings = self.simulation.sense()
-        self._show(readings)
-        return self._observation(readings[0]), {}
+        self._show()
+        return self.simulation.sense_first(), {}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         # Helpers are written out here, since each call would add several percent to a step.
@@ -102,10 +97,9 @@ class SingleEnv(_Adapter, gym.Env):
         simulation = self.simulation
         simulation.step(simulation.actions.one(action))
         reward, terminated, truncated = self._outcomes.item(0)
-        readings = simulation.sense()
         if self._window:
-            self._show(readings)
-        return self._observation(readings[0]), reward, terminated, truncated, {}
+            self._show()
+        return simulation.sense_first(), reward, terminated, truncated, {}
 
     def render(self) -> Any:
         return self._frames()[0] if self.render_mode == "rgb_array" else None
@@ -186,15 +180,14 @@ class BatchedEnv(_Adapter, VectorEnv):
         return self._frames() if self.render_mode == "rgb_array" else None
 
     def _observe(self) -> Any:
-        readings, layout = self.simulation.sense(), self.simulation.layout
-        self._show(readings)
-        return readings if layout is None else {key: readings[:, at] for key, at in layout.items()}
+        self._show()
+        return self.simulation.sense()
 
     def _final_infos(self, ended: np.ndarray) -> dict[str, Any]:
         final = np.full(self.num_envs, None, object)
         lanes = np.flatnonzero(ended)
-        for lane, reading in zip(lanes, self.simulation.sense()[lanes], strict=True):
-            final[lane] = self._observation(reading)
+        for lane, observation in zip(lanes, self.simulation.sense_each(lanes), strict=True):
+            final[lane] = observation
         return {
             "final_obs": final,
             "_final_obs": ended,

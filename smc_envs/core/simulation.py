@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -33,7 +34,6 @@ class Simulation(ABC):
     lanes: np.ndarray  # one record per lane
     actions: DiscreteActions | BoxActions
     observation_space: spaces.Space
-    layout: dict[str, slice] | None = None  # where each key of a `Dict` lies in a reading
 
     @abstractmethod
     def settings(self, options: Mapping[str, Any]) -> dict[str, np.ndarray]:
@@ -48,8 +48,20 @@ class Simulation(ABC):
         """Advance every lane, leaving its reward and end flags in `lanes`."""
 
     @abstractmethod
-    def sense(self) -> np.ndarray:
-        """Fresh float32 readings, `[lane, sensel]`. Changes nothing."""
+    def sense(self) -> Any:
+        """A fresh batch of observations: an array with a row per lane, or a dict of them."""
+
+    def sense_each(self, lanes: np.ndarray) -> list[Any]:
+        """The observations of these lanes, one by one."""
+        return list(map(partial(_row, self.sense()), lanes.tolist()))
+
+    def sense_first(self) -> Any:
+        """The observation of a simulation that has one lane."""
+        return _row(self.sense(), 0)
+
+
+def _row(batch: Any, lane: int) -> Any:
+    return {key: _row(batch[key], lane) for key in batch} if type(batch) is dict else batch[lane]
 
 
 @kernel

@@ -1,8 +1,10 @@
 """The saccading retina of Laflaquière (2017)."""
 
+from typing import Unpack
+
 from smc_envs.core.adapters import RENDER_MODES, BatchedEnv, Parts, SingleEnv
 from smc_envs.retina.drawing import draw
-from smc_envs.retina.task import Retina
+from smc_envs.retina.task import Retina, RetinaKeywords
 from smc_envs.retina.truth import RetinaTruth
 
 
@@ -38,6 +40,9 @@ class SaccadingRetinaEnv(SingleEnv):
         "training_aids": (),
         "reset_aids": (),
     }
+
+    def __init__(self, render_mode: str | None = None, **keywords: Unpack[RetinaKeywords]) -> None:
+        super().__init__(render_mode, **keywords)
 
 
 class SaccadingRetinaVectorEnv(BatchedEnv):

@@ -7,7 +7,7 @@ from smc_envs.retina.body import FIELD_SIDE, field_cells
 from smc_envs.retina.task import Retina
 
 
-def draw(retina: Retina, index: int, reading: np.ndarray) -> np.ndarray:
+def draw(retina: Retina, index: int, observation: dict[str, np.ndarray]) -> np.ndarray:
     lane, view = retina.lanes[index], retina.view
     row, column, fovea = lane["row"], lane["column"], FIELD_SIDE * retina.rings
     world = CloseUp(retina.scenes[lane["scene"]], row - view, column - view, 3 * view)
@@ -15,7 +15,7 @@ def draw(retina: Retina, index: int, reading: np.ndarray) -> np.ndarray:
         world.square(row + down, column + right, FIELD_SIDE, AGENT, width=1)
     world.square(row + fovea, column + fovea, FIELD_SIDE, AGENT, width=3)
 
-    patches = [patch(retina.fields[key], reading[at]) for key, at in retina.layout.items()]
+    patches = [patch(retina.fields[key], values) for key, values in observation.items()]
     across = 2 * retina.rings + 1
     mosaic = np.block([patches[first : first + across] for first in range(0, across**2, across)])
     panels = {"senses": grey_panel(mosaic)}

@@ -7,7 +7,7 @@ import numpy as np
 from smc_envs.core.shown import shown_array
 from smc_envs.retina.body import FIELD_SIDE, field_cells
 from smc_envs.retina.task import Retina
-from smc_envs.vision.simulation import VisualTruth
+from smc_envs.vision.truth import VisualTruth
 
 
 class RetinaTruth(VisualTruth):
@@ -16,7 +16,7 @@ class RetinaTruth(VisualTruth):
     @property
     def saccades(self) -> np.ndarray:
         """`[action, (down, right)]`, in pixels."""
-        return self._simulation.saccades[self._simulation.saccade_of_action]
+        return self._simulation.moves[:, :2].copy()
 
     @property
     def coupled(self) -> np.ndarray:
@@ -27,7 +27,7 @@ class RetinaTruth(VisualTruth):
 
     def best_actions(self) -> np.ndarray:
         """`[lane]`: the saccade that finds the goal."""
-        return np.argsort(self._simulation.saccade_of_action)[self._simulation.lanes["goal"]]
+        return (self.saccades == self.goal_offsets[:, None]).all(axis=-1).argmax(axis=-1)
 
     def structure(self, learner: Any) -> dict[str, float]:
         """How well the learner's `entropy()` and `coupled()`, if it has them, match `coupled`."""

@@ -46,6 +46,8 @@ class Scenes:
         self.strides = padded_shapes[:, 1]
         sizes = padded_shapes.prod(axis=1)
         self.starts = sizes.cumsum() - sizes
+        _, stride_numbers = np.unique(self.strides, return_inverse=True)
+        self.table = np.column_stack([self.shapes, self.starts, self.strides, stride_numbers])
         self.pixels = np.empty(sizes.sum(), np.uint8)
         for start, size, (_, image) in zip(self.starts, sizes, pictures, strict=True):
             self.pixels[start : start + size] = np.pad(image, (0, view - 1), "wrap").ravel()

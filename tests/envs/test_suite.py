@@ -1,8 +1,11 @@
 """What every env promises. Tests named `fault_N` guard against faults that other suites shipped."""
 
 import copy
+import inspect
 import os
 import pickle
+import pydoc
+import typing
 
 import gymnasium as gym
 import numpy as np
@@ -249,3 +252,24 @@ def test_noise_is_gaussian_and_fresh_for_each_reading(env_id):
         assert abs(np.corrcoef(one.ravel(), other.ravel())[0, 1]) < 0.04
     goal_is_held = np.array_equal(first[:, -100:], second[:, -100:])
     assert goal_is_held == (env_id == CEILING)
+
+
+@every_id
+def test_help_and_editors_show_every_keyword(env_id):
+    single, batched = type(gym.make(env_id)), type(gym.make_vec(env_id, 1))
+    defaults = {name: each.default for name, each in inspect.signature(single).parameters.items()}
+    assert same(single(**defaults).reset(seed=0)[0], single().reset(seed=0)[0])
+    assert defaults.keys() < inspect.signature(batched).parameters.keys()
+    assert "sensor_noise: float = 0.0" in pydoc.render_doc(batched)
+    (for_editors,) = typing.get_args(single.__init__.__annotations__["keywords"])
+    assert {"render_mode", *for_editors.__annotations__} == defaults.keys()
+
+
+def test_the_public_names_load_on_demand():
+    script = """
+import sys, smc_envs
+print("numba" in sys.modules)
+from smc_envs import *
+print(TouchArmEnv(physics="fast").reset()[0].shape, "pymunk" in sys.modules)
+"""
+    assert python("-c", script).stdout == "False\n(3,) False\n"

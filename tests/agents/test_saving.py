@@ -101,8 +101,8 @@ def test_damaged_and_foreign_files_name_their_cause():
         Path("bad.npz").write_bytes(content)
         with pytest.raises(ValueError, match=r"bad\.npz is damaged"):
             load("bad.npz")
-    np.savez("newer.npz", header=np.frombuffer(json.dumps({"format": 2}).encode(), np.uint8))
-    with pytest.raises(ValueError, match="format 2, from a newer release"):
+    np.savez("newer.npz", header=np.frombuffer(json.dumps({"format": 3}).encode(), np.uint8))
+    with pytest.raises(ValueError, match="format 3, from a newer release"):
         load("newer.npz")
     with pytest.raises(ValueError, match="holds a learner, not a recording"):
         Recording.load("good.npz")

@@ -1,5 +1,6 @@
 """Checks on the arguments that users pass."""
 
+from collections.abc import Collection, Iterable
 from numbers import Integral
 from typing import Any
 
@@ -10,3 +11,13 @@ def whole_number(name: str, value: Any, low: int, high: int | None = None) -> in
         span = f"of at least {low}" if high is None else f"from {low} to {high}"
         raise ValueError(f"{name} must be a whole number {span}; got {value!r}")
     return int(value)
+
+
+def require_aids(kind: str, names: Iterable[str], accepted: Collection[str]) -> None:
+    """`kind` is "training" or "reset"."""
+    for name in names:
+        if name not in accepted:
+            raise ValueError(
+                f"{name!r} is not a {kind} aid of this env; accepted: "
+                f'{", ".join(accepted) or "none"}. An env lists them in metadata["{kind}_aids"]'
+            )

@@ -35,6 +35,10 @@ def rows(batch: Batch, index: Any) -> Batch:
     return map_arrays(lambda array: array[index], batch)
 
 
+def copied(batch: Batch) -> Batch:
+    return map_arrays(np.array, batch)
+
+
 def leading_shape(batch: Batch, space: spaces.Space, name: str) -> tuple[int, ...]:
     """`()` for one element of `space`, `(n,)` for a batch of them, and else an error.
 

@@ -17,7 +17,7 @@ from smc_agents.core.batches import (
     rows,
 )
 from smc_agents.core.transitions import Transitions
-from smc_agents.core.world import STEPS_PER_LANE, World
+from smc_agents.core.world import World, body_of
 from smc_agents.storage.archive import write_archive
 
 
@@ -44,16 +44,20 @@ class Agent(ABC):
     """What this package's own learners share: `predict` on top of `respond`, and `save`."""
 
     priors = ""  # one sentence on what the learner is told, or assumes
+    trained_on: dict[str, Any] | None = None  # the keywords of its body, if its env stated them
     observation_space: spaces.Space
     action_space: spaces.Space
 
     def learn(self, world: World) -> Self:
+        """Learn from scratch, within the world's budget."""
         self.begin(world.observation_space, world.action_space)
         self.learn_from(world)
+        self.trained_on = body_of(world)
         return self
 
     def begin(self, observation_space: spaces.Space, action_space: spaces.Space) -> None:
         self.drop_caches()
+        self.trained_on = None
         self.observation_space, self.action_space = observation_space, action_space
 
     @abstractmethod
@@ -125,7 +129,7 @@ class StreamLearner(Agent):
 
     rng: np.random.Generator
     num_envs: int | None = None  # lanes to explore in; by default, as `steps_per_lane` allows
-    steps_per_lane = STEPS_PER_LANE
+    steps_per_lane: int | None = None  # by default, it grows with the budget
 
     def __getattribute__(self, name: str) -> Any:
         # Whoever wrote `setup`, and whoever calls it, `predict` needs the spaces that it was given.

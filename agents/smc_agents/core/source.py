@@ -4,13 +4,18 @@ import copy
 import inspect
 from collections.abc import Callable
 from contextlib import closing
+from itertools import cycle, islice
 from typing import Any
+from weakref import WeakValueDictionary
 
 import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
 
 from smc_agents.core.arguments import whole_number
+
+_TRIAL_ACTIONS = 997  # drawing one for each step would cost more than most envs do
+_MADE: WeakValueDictionary[int, gym.Env] = WeakValueDictionary()  # by any factory
 
 
 class EnvSource:
@@ -25,11 +30,22 @@ class EnvSource:
             self.action_space = copy.deepcopy(probe.action_space)
             self.metadata = probe.metadata
             self.is_native = isinstance(env, str) and _has_full_vector_env(probe.spec)
+            self.body = _body(probe)
+            if callable(env):
+                self.single().close()  # a factory that repeats itself shows on its second call
 
     def single(self, **overrides: Any) -> gym.Env:
         if isinstance(self._env, str):
             return gym.make(self._env, **self._keywords | overrides)
-        return self._env(**self._keywords | overrides)
+        env = self._env(**self._keywords | overrides)
+        if not isinstance(env, gym.Env):
+            raise ValueError(f"the env's factory must return a gymnasium.Env; got {env!r}")
+        if id(env.unwrapped) in _MADE:
+            raise ValueError(
+                "the env's factory returned the same env twice; it must make a new one each time"
+            )
+        _MADE[id(env.unwrapped)] = env.unwrapped
+        return env
 
     def batch(self, num_envs: int, mode: AutoresetMode | str, **overrides: Any) -> VectorEnv:
         num_envs = whole_number("num_envs", num_envs, 1)
@@ -37,6 +53,29 @@ class EnvSource:
             keywords = self._keywords | overrides
             return gym.make_vec(self._env, num_envs, autoreset_mode=mode, **keywords)
         return SyncVectorEnv([lambda: self.single(**overrides)] * num_envs, autoreset_mode=mode)
+
+
+def require_time_limit(source: EnvSource, limit: int = 100_000) -> None:
+    """Raise `ValueError` if the env states no time limit, and random play lasts `limit` steps."""
+    with closing(source.single()) as env:
+        if env.spec is not None and env.spec.max_episode_steps is not None:
+            return
+        env.reset(seed=0)
+        env.action_space.seed(0)
+        actions = [env.action_space.sample() for _ in range(_TRIAL_ACTIONS)]
+        for action in islice(cycle(actions), limit):
+            if any(env.step(action)[2:4]):
+                return
+    raise ValueError(
+        f"an episode passed {limit:,} steps; give the env a time limit, such as "
+        "gymnasium.wrappers.TimeLimit"
+    )
+
+
+def _body(env: gym.Env) -> dict[str, Any] | None:
+    truth = env.get_wrapper_attr("truth") if env.has_wrapper_attr("truth") else None
+    body = getattr(truth, "body", None)
+    return body if isinstance(body, dict) else None
 
 
 def _has_full_vector_env(spec: EnvSpec | None) -> bool:

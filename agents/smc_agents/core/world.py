@@ -1,29 +1,41 @@
 """All that a learner gets of an environment: spaces, and a metered stream of steps."""
 
-from collections.abc import Callable, Iterator
+import copy
+import math
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
+from operator import methodcaller
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 
-from smc_agents.core.arguments import whole_number
-from smc_agents.core.batches import Batch, batch_size, map_arrays, random_actions
-from smc_agents.core.meter import Meter, MeteredEnv, MeteredVectorEnv
-from smc_agents.core.source import EnvSource
+from smc_agents.core.arguments import require_aids, whole_number
+from smc_agents.core.batches import Batch, copied, random_actions
+from smc_agents.core.life import Changes, Life
+from smc_agents.core.meter import Meter
+from smc_agents.core.metered import MeteredEnv, MeteredVectorEnv
 from smc_agents.core.transitions import Transitions
 
 _MAX_NATIVE_LANES, _MAX_LOOPED_LANES = 1024, 32
 STEPS_PER_LANE = 256  # enough for most episodes to run to their end
 
+Respond = Callable[[Batch, Any, np.ndarray], tuple[Batch, Any]]
+
 
 class World:
-    """A budget of `steps` in `env`, a Gymnasium id or a function that makes an env.
+    """A budget of steps in an env: all that a learner gets.
 
-    `env_kwargs` go to the env, and a learner cannot change them, except for the `training_aids`
-    that the env's metadata lists. All envs handed out draw on the one budget. `seed` fixes their
-    episodes and `rng`, the learner's own source of chance.
+    - `env`: a Gymnasium id, or a function that makes a new env on each call.
+    - `steps`: the budget. All envs handed out draw on it, in the process that made the World.
+    - `seed`: fixes their episodes, the spaces' samples, and `rng`, the learner's source of chance.
+    - `changes`: `{step: {keyword: value}}`. From that step on, the env has those keywords. The
+      step or batch of steps that gets there truncates the running episodes.
+    - `progress`: whether long work shows a progress bar.
+    - `env_kwargs`: go to the env. A learner can change only the `training_aids` among them.
+
+    Raises `ValueError` for a bad argument, or for a change that would alter the env's spaces.
     """
 
     def __init__(
@@ -32,37 +44,41 @@ class World:
         steps: int,
         seed: int = 0,
         *,
+        changes: Changes | None = None,
         progress: bool = True,
         **env_kwargs: Any,
     ) -> None:
-        self._meter = Meter(whole_number("steps", steps, 0), progress)
+        meter = Meter(whole_number("steps", steps, 0), progress)
         self.seed = whole_number("seed", seed, 0)
-        self.rng, self._env_seeds = np.random.default_rng(self.seed).spawn(2)
-        self._source = EnvSource(env, env_kwargs)
-        self.observation_space = self._source.observation_space
-        self.action_space = self._source.action_space
-        self.training_aids: tuple[str, ...] = self._source.metadata.get("training_aids", ())
+        self.rng, env_seeds, space_seeds = np.random.default_rng(self.seed).spawn(3)
+        self._life = Life(env, env_kwargs, {} if changes is None else changes, meter, env_seeds)
+        source = self._life.source
+        self.observation_space, self.action_space = source.observation_space, source.action_space
+        for space in (self.observation_space, self.action_space):
+            space.seed(int(space_seeds.integers(2**31)))
+        self.training_aids: tuple[str, ...] = source.metadata.get("training_aids", ())
 
     @property
     def steps(self) -> int:
-        return self._meter.budget
+        return self._life.meter.budget
 
     @property
     def steps_used(self) -> int:
-        return self._meter.used
+        return self._life.meter.used
 
     @property
     def steps_left(self) -> int:
-        return self._meter.budget - self._meter.used
+        return self._life.meter.budget - self._life.meter.used
 
     def spend(self, steps: int) -> None:
         """Count steps taken elsewhere, such as before an interruption."""
-        self._meter.require(whole_number("steps", steps, 0))
-        self._meter.charge(steps)
+        self._life.meter.require(whole_number("steps", steps, 0))
+        self._life.meter.charge(int(steps))
 
     def make(self, **aids: Any) -> gym.Env:
-        env = self._source.single(**self._checked(aids))
-        return MeteredEnv(env, self._meter, self._next_seed())
+        """A single env. `aids` are env keywords, of those in `training_aids`."""
+        require_aids("training", aids, self.training_aids)
+        return MeteredEnv(self._life, methodcaller("single", **aids)).with_stated_time_limit()
 
     def make_vec(
         self,
@@ -71,21 +87,25 @@ class World:
         **aids: Any,
     ) -> VectorEnv:
         """In the default mode every row is a step; an episode's last reading is in `final_obs`."""
-        envs = self._source.batch(num_envs, autoreset_mode, **self._checked(aids))
-        return MeteredVectorEnv(envs, self._meter, self._next_seed())
+        require_aids("training", aids, self.training_aids)
+        return MeteredVectorEnv(self._life, methodcaller("batch", num_envs, autoreset_mode, **aids))
 
     def stream(
         self, policy: Callable[[Batch], Batch] | None = None, num_envs: int | None = None
     ) -> Iterator[Transitions]:
         """Spend the rest of the budget on `policy`, or on random actions, a batch per step."""
-        choose = policy or self._babble
-        return self.interact(lambda observations, *_: (choose(observations), None), num_envs)
+        respond = None if policy is None else lambda seen, *_: (policy(seen), None)
+        return self.interact(respond, num_envs)
 
     def interact(
-        self, respond: Callable[..., tuple[Batch, Any]], num_envs: int | None = None, **aids: Any
+        self, respond: Respond | None, num_envs: int | None = None, **aids: Any
     ) -> Iterator[Transitions]:
-        """As `stream`, with memory: `respond(observations, state, starts)` gives both anew."""
-        num_envs = self.lanes_for(STEPS_PER_LANE) if num_envs is None else num_envs
+        """As `stream`, for a policy with memory.
+
+        `respond(observations, state, starts)` returns `(actions, state)`. Row i is lane i, and
+        `starts` marks the lanes whose episode begins. `state` is `None` when all lanes are new.
+        """
+        num_envs = self.lanes_for(None) if num_envs is None else num_envs
         whole_number("num_envs", num_envs, 1)
         while self.steps_left:  # a second, narrower batch takes the remainder
             width = min(num_envs, self.steps_left)
@@ -93,31 +113,38 @@ class World:
                 seen, state = envs.reset()[0], None
                 lanes, starts = np.arange(width), np.ones(width, bool)
                 while self.steps_left >= width:
-                    actions, state = respond(seen, state, starts)
-                    actions = map_arrays(np.array, actions)
+                    if respond is None:
+                        actions = random_actions(self.action_space, width, self.rng)
+                    else:  # copies, so that no edit by a policy can reach the stream
+                        actions, state = respond(copied(seen), state, starts.copy())
+                        actions = copied(actions)
                     step, seen = step_and_reset(envs, seen, actions, lanes, starts)
+                    if respond is not None and seen is step.next_observation:
+                        seen = copied(seen)
                     starts = step.terminated | step.truncated
                     yield step
 
-    def lanes_for(self, steps_per_lane: int) -> int:
-        """How many lanes would get that many steps each, within what this env makes cheap."""
-        most = _MAX_NATIVE_LANES if self._source.is_native else _MAX_LOOPED_LANES
-        return min(max(self.steps_left // steps_per_lane, 1), most)
+    def lanes_for(self, steps_per_lane: int | None) -> int:
+        """How many lanes would get that many steps each, within what this env makes cheap.
 
-    def _babble(self, observations: Batch) -> Batch:
-        return random_actions(self.action_space, batch_size(observations), self.rng)
+        With `None`, a larger budget gives both more lanes and more steps in each.
+        """
+        if steps_per_lane is None:
+            steps_per_lane = max(STEPS_PER_LANE, 8 * math.isqrt(self.steps_left))
+        most = _MAX_NATIVE_LANES if self._life.source.is_native else _MAX_LOOPED_LANES
+        return min(
+            max(self.steps_left // whole_number("steps_per_lane", steps_per_lane, 1), 1), most
+        )
 
-    def _next_seed(self) -> int:
-        return int(self._env_seeds.integers(2**62))
 
-    def _checked(self, aids: dict[str, Any]) -> dict[str, Any]:
-        for name in aids:
-            if name not in self.training_aids:
-                accepted = ", ".join(self.training_aids) or "none"
-                raise ValueError(
-                    f"{name!r} is not a training aid of this env; accepted: {accepted}"
-                )
-        return aids
+def body_of(world: World) -> dict[str, Any] | None:
+    """The env's `truth.body` at this moment, if it has one. It is for harnesses, not learners."""
+    return copy.deepcopy(world._life.source.body)
+
+
+def pause_at(world: World, steps: Iterable[int], callback: Callable[[int], Any]) -> None:
+    """Run `callback(at)` for each of `steps`, just before the step that would pass it."""
+    world._life.meter.pause_at(sorted({whole_number("steps", at, 0) for at in steps}), callback)
 
 
 def step_and_reset(

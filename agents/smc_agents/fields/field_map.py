@@ -78,7 +78,7 @@ class FieldMapLearner(SensorimotorLearner):
         self, observations: Batch, state: Memory | None, starts: np.ndarray, deterministic: bool
     ) -> tuple[np.ndarray, Memory | None]:
         """The action after which the goal is likeliest, given what its source field holds."""
-        if not deterministic:
+        if not deterministic or not (self._held_rows or self._moments["samples"].any()):
             return self.explore(observations), None
         field, goal = self.sensor.read_goal(observations, self.goal_field)
         readings, looks = self._averager.update(self.sensor.read(observations), state, starts)

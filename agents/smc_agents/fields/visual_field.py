@@ -124,6 +124,8 @@ class VisualFieldLearner(SensorimotorLearner):
     def act(self, observations: Batch) -> np.ndarray:
         """The action most likely to bring the goal's state into the goal's field."""
         field, goal = self.sensor.read_goal(observations, self.goal_field)
+        if not self._sampled:
+            return self.explore(observations)
         prototypes, counts = self._model
         columns = self.state_slices[field]
         wanted = _nearest(goal, prototypes[field])[:, None, None]

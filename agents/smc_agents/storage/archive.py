@@ -12,8 +12,9 @@ import numpy as np
 from gymnasium import spaces
 
 from smc_agents.storage.files import atomic_write
+from smc_agents.storage.migrations import migrated
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 # Each kind of space, and the attributes that its constructor takes.
 _SPACES: dict[str, tuple[str, ...]] = {
@@ -40,7 +41,7 @@ def read_archive(path: str | os.PathLike[str], kind: str) -> dict[str, Any]:
             arrays = np.lib.npyio.NpzFile(file, allow_pickle=False)
             header = json.loads(arrays["header"].tobytes())
             if header["format"] <= FORMAT_VERSION and header["kind"] == kind:
-                return _decode(header["content"], arrays)
+                return migrated(_decode(header["content"], arrays), kind, header["format"])
         except (*_DAMAGE, NotImplementedError, OSError, RuntimeError) as error:
             raise ValueError(f"{path} is damaged, or is not a saved {kind}: {error}") from error
     if header["format"] > FORMAT_VERSION:

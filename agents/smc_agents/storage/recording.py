@@ -1,5 +1,6 @@
 """A stream of transitions, kept so that passive learners can all see the same data."""
 
+import copy
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -15,7 +16,7 @@ from smc_agents.core.arguments import whole_number
 from smc_agents.core.batches import Batch, arrays_in, leading_shape
 from smc_agents.core.learner import StreamLearner
 from smc_agents.core.transitions import Transitions
-from smc_agents.core.world import World
+from smc_agents.core.world import STEPS_PER_LANE, World, body_of
 from smc_agents.storage.archive import read_archive, write_archive
 
 Pupil = TypeVar("Pupil", bound=StreamLearner)
@@ -29,6 +30,7 @@ class Recording:
     action_space: spaces.Space
     transitions: Transitions
     batch_sizes: np.ndarray
+    trained_on: dict[str, Any] | None = None  # the body that it came from, which its pupils inherit
 
     def __post_init__(self) -> None:
         log, sizes = self.transitions, self.batch_sizes
@@ -55,12 +57,16 @@ class Recording:
     @staticmethod
     def record(world: World, stream: Iterable[Transitions] | None = None) -> "Recording":
         """Keep `stream`, which by default is the world's random babbling."""
-        batches = list(world.stream() if stream is None else stream)
+        if stream is None:
+            stream = world.stream(num_envs=world.lanes_for(STEPS_PER_LANE))
+        batches = list(stream)
         if not batches:
             raise ValueError("there is nothing to record: the stream is empty")
         sizes = np.array([len(batch) for batch in batches])
         transitions = Transitions.concatenate(batches)
-        return Recording(world.observation_space, world.action_space, transitions, sizes)
+        return Recording(
+            world.observation_space, world.action_space, transitions, sizes, body_of(world)
+        )
 
     @staticmethod
     def from_log(
@@ -90,10 +96,13 @@ class Recording:
 
     def teach(self, learner: Pupil, seed: int = 0, batch_size: int = 4096) -> Pupil:
         """Set `learner` up, and let it observe the whole recording in order."""
-        learner.setup(self.observation_space, self.action_space, np.random.default_rng(seed))
+        action_space = copy.deepcopy(self.action_space)
+        action_space.seed(seed)
+        learner.setup(self.observation_space, action_space, np.random.default_rng(seed))
         starts = range(0, len(self), whole_number("batch_size", batch_size, 1))
         for start in tqdm(starts, "Replaying", unit="batch", delay=2, leave=False):
             learner.observe(self.transitions[start : start + batch_size])
+        learner.trained_on = copy.deepcopy(self.trained_on)
         return learner
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -84,9 +84,9 @@ def _certainty_curves(
     )
     learner.setup(world.observation_space, world.action_space, rng)
     curves = [learner.certainty()]
-    with closing(world.make_vec(1)) as envs:
+    with closing(gym.make_vec(CEILING, 1, task="explore", scenes=scenes)) as envs:
         seen, _ = envs.reset(options={"pose": (scene, *shape // 2, 0)})
-        while world.steps_left:
+        for _ in range(_CURVE_STEPS):
             action = learner.explore(seen)
             reached, *outcome, _ = envs.step(action)
             learner.observe(Transitions(seen, action, reached, *outcome))

@@ -13,6 +13,7 @@ from smc_bench.tasks.task import ARM, CEILING, RETINA
 
 ROOT = Path(__file__).parent.parent
 IDS = [RETINA, CEILING, ARM]
+IMPERFECT = {"irregularity": 0.5, "unequal": 1, "flicker": 0.3, "sensor_noise": 0.01}
 
 
 def same(first, second):

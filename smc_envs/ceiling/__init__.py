@@ -28,7 +28,10 @@ class HolonomicCeilingCamEnv(SingleEnv):
 
     ## Keywords
     `task`, `scenes`, `split`, `scramble`, `sensor_noise`, `episode_steps`, `camera_size`,
-    `actions`, `slip`. Reset option: `pose`.
+    `actions`, `slip`. For an imperfect body: `irregularity`, `flicker`, `unequal`, `dead`,
+    `goggles`. With `motor="continuous"`, actions are `Box(-1, 1, (3,))`: backward and right in
+    pixels, then a clockwise turn, times 45°; arrival is within 0.5 pixel and 10°; and
+    `motor_noise` and the training aid `reward` apply. Reset option: `pose`.
     """
 
     parts = Parts(Ceiling, CeilingTruth, draw)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from smc_envs.ceiling.task import Ceiling
-from smc_envs.rendering.canvas import AGENT, GOAL, CloseUp, frame, grey_panel
+from smc_envs.rendering.canvas import AGENT, GOAL, CloseUp, frame, grey_panel, senses_title
 
 _MARGIN = 17  # pixels of ceiling shown around the camera
 
@@ -12,20 +12,24 @@ def draw(ceiling: Ceiling, index: int, observation: dict[str, np.ndarray]) -> np
     lane, side = ceiling.lanes[index], ceiling.view
     # Centred on the goal, the picture stands still while the robot moves.
     centre = "goal_" if ceiling.has_goal else ""
-    top, left = lane[centre + "row"] - _MARGIN, lane[centre + "column"] - _MARGIN
+    top, left = int(lane[centre + "row"]) - _MARGIN, int(lane[centre + "column"]) - _MARGIN
     world = CloseUp(ceiling.scenes[lane["scene"]], top, left, side + 2 * _MARGIN)
     outlines = [("goal_", GOAL), ("", AGENT)] if ceiling.has_goal else [("", AGENT)]
     for prefix, colour in outlines:
-        corners = world.square(lane[prefix + "row"], lane[prefix + "column"], side, colour)
-        front_left, front_right, *_ = np.roll(corners, -lane[prefix + "heading"], axis=0)
-        middle = (front_left + front_right) / 2
+        row, column, heading = (lane[prefix + name] for name in ("row", "column", "heading"))
+        front_left, front_right, *_ = world.square(row, column, side, colour, heading=heading)
         across = 8 * np.sign(front_right - front_left)
-        nose = [middle - across, middle + across, middle + 1.5 * across[::-1] * (1, -1)]
-        world.pen.polygon([tuple(point) for point in nose], colour)
+        world.polygon(
+            (front_left + front_right) / 2 + across * np.array([-1, 1, -1.5j]), fill=colour
+        )
+    if ceiling.body["irregularity"]:
+        world.dots(row, column, side, heading, ceiling.fields["camera"]["place"])
 
     panels = {}
-    for title, (key, values) in zip(["senses", "goal"], observation.items(), strict=False):
+    for title, (key, values) in zip(
+        [senses_title(ceiling.body), "goal"], observation.items(), strict=False
+    ):
         view = np.empty((side, side))
-        view[tuple(ceiling.fields[key].T)] = values
+        view[tuple(ceiling.fields[key]["home"].T)] = values
         panels[title] = grey_panel(view)
     return frame(world.image, panels)

@@ -1,25 +1,38 @@
 """The ceiling camera's task: homing to a view."""
 
+import math
 from collections.abc import Sequence
 from typing import Unpack
 
 import numpy as np
 
 from smc_envs.ceiling.body import DEFAULT_ACTIONS, Move, parse_actions, path_lengths
+from smc_envs.core.chance import Purpose, draw, draw_below, fraction_at
 from smc_envs.core.checks import real_number, whole_number
 from smc_envs.core.kernels import kernel
-from smc_envs.vision.motor import move
-from smc_envs.vision.poses import begin_visual_episode, draw_goal, is_at_goal
-from smc_envs.vision.simulation import ANY_POSE, EXPLORE_STEPS, VisualKeywords, VisualSimulation
+from smc_envs.core.simulation import Lane
+from smc_envs.vision.motors import glide, move
+from smc_envs.vision.poses import (
+    begin_visual_episode,
+    draw_real_pose,
+    is_at_goal,
+    pose_after,
+    real_pose_after,
+    set_goal,
+    way_to_goal,
+)
+from smc_envs.vision.simulation import EXPLORE_STEPS, VisualKeywords, VisualSimulation
 
 GOAL_RANGE = 4
 MAX_CAMERA_SIZE = 256
+NEAR_PIXELS, NEAR_DEGREES = 0.5, 10.0  # a continuous motor arrives within these
+FULL_TURN = 45.0  # the degrees that a command of 1 turns by
 
 
 class CeilingKeywords(VisualKeywords, total=False):
     task: str
     camera_size: int
-    actions: Sequence[str]
+    actions: Sequence[str] | None
     slip: float
 
 
@@ -33,22 +46,34 @@ class Ceiling(VisualSimulation):
         num_envs: int,
         task: str = "homing",
         camera_size: int = 10,
-        actions: Sequence[str] = DEFAULT_ACTIONS,
+        actions: Sequence[str] | None = None,
         slip: float = 0.0,
         **shared: Unpack[VisualKeywords],
     ) -> None:
         self.slip = real_number("slip", slip, 0, 1)
         view = whole_number("camera_size", camera_size, 2, MAX_CAMERA_SIZE)
-        moves, fields = parse_actions(actions), {"camera": np.argwhere(np.ones((view, view)))}
-        super().__init__(num_envs, view, fields, np.array(moves, np.int64), task, **shared)
-        self.body |= {"camera_size": view, "actions": list(actions)}
-        self.goals = _possible_goals(moves) if self.has_goal else np.empty((0, 4), np.int64)
+        names = DEFAULT_ACTIONS if actions is None else actions
+        words, cells = parse_actions(names), {"camera": np.argwhere(np.ones((view, view)))}
+        moves = {"discrete": np.array(words), "continuous": np.diag([1, 1, FULL_TURN / 90])}
+        super().__init__(num_envs, view, cells, moves, task, **shared)
+        if self.is_continuous and (self.slip or actions is not None):
+            raise ValueError("actions and slip need motor='discrete'")
+        self.body |= {"camera_size": view, "actions": None if self.is_continuous else list(names)}
+        self._goals = _possible_goals(words) if self.has_goal else np.empty((0, 4), np.int64)
 
     def reset(self, mask: np.ndarray, **settings: np.ndarray) -> None:
-        _reset(self.lanes, mask, self.scenes.table, self.goals, settings.get("poses", ANY_POSE))
+        poses = settings.get("poses", self.any_pose)
+        if self.is_continuous:
+            _reset_continuous(self.lanes, mask, self.scenes.table, self.has_goal, poses)
+        else:
+            _reset(self.lanes, mask, self.scenes.table, self._goals, poses)
 
     def step(self, actions: np.ndarray) -> None:
-        _step(self.lanes, actions, self.moves, self.slip, self.has_goal, self.episode_steps)
+        if self.is_continuous:
+            noise, shaped, steps = self.motor_noise, self.is_shaped, self.episode_steps
+            _step_continuous(self.lanes, actions, self.moves, noise, self.has_goal, shaped, steps)
+        else:
+            _step(self.lanes, actions, self.moves, self.slip, self.has_goal, self.episode_steps)
 
 
 def _possible_goals(moves: tuple[Move, ...]) -> np.ndarray:
@@ -74,7 +99,9 @@ def _reset(
         if mask[index]:
             begin_visual_episode(lane, index, scenes, 4, poses)
             if len(goals):
-                draw_goal(lane, goals)
+                goal = draw_below(lane.key, 0, Purpose.GOAL, len(goals))
+                set_goal(lane, pose_after(lane, goals, goal))
+                lane.shortest = goals[goal, 3]
 
 
 @kernel
@@ -90,6 +117,59 @@ def _step(
         move(lane, actions[index], moves, slip)
         lane.reward = 0.0
         if has_goal and is_at_goal(lane) and not lane.terminated:
-            # A lucky jump can beat the shortest path.
-            lane.reward, lane.terminated = min(lane.shortest / lane.steps, 1.0), True
+            _arrive(lane)
         lane.truncated = lane.steps >= episode_steps and not lane.terminated
+
+
+@kernel
+def _arrive(lane: Lane) -> None:
+    lane.reward += min(lane.shortest / lane.steps, 1.0)  # a jump or a diagonal can be shorter
+    lane.terminated = True
+
+
+@kernel
+def _reset_continuous(
+    lanes: np.ndarray, mask: np.ndarray, scenes: np.ndarray, has_goal: bool, poses: np.ndarray
+) -> None:
+    for index, lane in enumerate(lanes):
+        if mask[index]:
+            begin_visual_episode(lane, index, scenes, 4, poses)
+            if not len(poses):
+                draw_real_pose(lane, 4)
+            seed, drawn, lane.shortest = draw(lane.key, 0, Purpose.GOAL), 0, 0
+            while has_goal and lane.shortest < 1:  # else it is already reached
+                down = GOAL_RANGE * (2 * fraction_at(seed, drawn) - 1)
+                right = GOAL_RANGE * (2 * fraction_at(seed, drawn + 1) - 1)
+                set_goal(lane, real_pose_after(lane, down, right, 4 * fraction_at(seed, drawn + 2)))
+                distance, angle = way_to_goal(lane)
+                steps = max(distance - NEAR_PIXELS, (angle - NEAR_DEGREES) / FULL_TURN)
+                lane.shortest, drawn = math.ceil(steps), drawn + 3
+
+
+@kernel
+def _step_continuous(
+    lanes: np.ndarray,
+    commands: np.ndarray,
+    moves: np.ndarray,
+    noise: float,
+    has_goal: bool,
+    is_shaped: bool,
+    episode_steps: int,
+) -> None:
+    for index, lane in enumerate(lanes):
+        before = _remoteness(lane) if is_shaped else 0.0
+        glide(lane, commands[index], moves, noise)
+        lane.reward = 0.0
+        if has_goal and not lane.terminated:
+            if is_shaped:
+                lane.reward = (before - _remoteness(lane)) / 10
+            distance, angle = way_to_goal(lane)
+            if distance <= NEAR_PIXELS and angle <= NEAR_DEGREES:
+                _arrive(lane)
+        lane.truncated = lane.steps >= episode_steps and not lane.terminated
+
+
+@kernel
+def _remoteness(lane: Lane) -> float:
+    distance, angle = way_to_goal(lane)
+    return max(distance, angle / FULL_TURN)

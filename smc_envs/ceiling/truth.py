@@ -20,17 +20,21 @@ class CeilingTruth(VisualTruth):
 
     @property
     def action_names(self) -> list[str]:
-        return [self.body["actions"][action] for action in self._simulation.order]
+        count, names = len(self.moves), self._simulation.body["actions"]
+        return [names[self._simulation.order[action]] for action in range(count)]
 
     @property
     def moves(self) -> list[Move]:
-        return [Move(*move) for move in self._simulation.moves.tolist()]
+        return [Move(*move) for move in self._moves("discrete").tolist()]
 
     @property
     def successors(self) -> np.ndarray:
-        """`[action, sensel]`: which sensel will see what this one sees now, or -1."""
+        """`[action, sensel]`: which sensel will see what this one sees now, or -1.
+
+        On an irregular body this goes by the sensels' places on the grid.
+        """
         side = self._simulation.view
-        rows, columns = self.sensels["camera"].T
+        rows, columns = self._simulation.fields["camera"]["cell"].T
         sensel_at = np.empty((side, side), int)
         sensel_at[rows, columns] = np.arange(side**2)
         successors = np.full((len(self.moves), side**2), -1)
@@ -41,7 +45,9 @@ class CeilingTruth(VisualTruth):
         return successors
 
     def best_actions(self) -> np.ndarray:
-        """`[lane]`: the first step of a shortest path to the goal."""
+        """For each lane, the first step of a shortest path to the goal."""
+        if self._simulation.is_continuous:
+            return self._best_commands()
         moves = self.moves
         lengths = path_lengths(frozenset(moves), GOAL_RANGE)
 
@@ -59,8 +65,14 @@ class CeilingTruth(VisualTruth):
         return np.array([moves.index(move) for move in best])
 
     def structure(self, learner: Any) -> dict[str, float]:
-        """How well the learner's `successors` and `action_graph(depth)`, if any, match ours."""
-        successors, measures = self.successors, {}
+        """Measures of the learner's `positions`, and of its `successors` and `action_graph(depth)`.
+
+        It may have any of them. The last two are judged only under a discrete motor.
+        """
+        measures = super().structure(learner)
+        if self._simulation.is_continuous:
+            return measures
+        successors = self.successors
         if (found := shown_array(learner, "successors", successors.shape)) is not None:
             measures["successors_right"] = float((found == successors).mean())
         try:
@@ -70,3 +82,10 @@ class CeilingTruth(VisualTruth):
         if hasattr(graph, "new_edge_key") and graph.is_directed():  # a `MultiDiGraph`
             measures["graph_right"] = float(is_true_ball(graph, self.moves, GRAPH_DEPTH))
         return measures
+
+    def _best_commands(self) -> np.ndarray:
+        heading, (down, right) = self.poses[:, 3], self.goal_offsets.T
+        cos, sin = np.cos(heading * np.pi / 2), np.sin(heading * np.pi / 2)
+        turns = (self.goal_poses[:, 3] - heading + 2) % 4 - 2
+        wanted = np.column_stack([down * cos - right * sin, right * cos + down * sin, turns])
+        return (wanted @ np.linalg.inv(self.motor_matrix)).clip(-1, 1).astype(np.float32)

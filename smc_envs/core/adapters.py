@@ -42,6 +42,7 @@ class _Adapter:
         self.render_mode = one_of("render_mode", render_mode, [None, *RENDER_MODES])
         build: Callable[..., Simulation] = self.parts.simulation
         self.simulation = build(num_envs, **keywords)
+        self.metadata = {**self.metadata, **self.simulation.metadata}
         self._window = Window(self.metadata["render_fps"]) if render_mode == "human" else None
         self._started = False
 

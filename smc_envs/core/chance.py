@@ -11,7 +11,7 @@ from enum import IntEnum
 import numpy as np
 
 from smc_envs.core.checks import whole_number
-from smc_envs.core.elementary import direction, logarithm
+from smc_envs.core.elementary import direction, logarithm, quick_direction, quick_logarithm
 from smc_envs.core.kernels import kernel
 
 
@@ -22,13 +22,14 @@ class Purpose(IntEnum):
     COLUMN = 3
     HEADING = 4
     GOAL = 5
-    SLIP = 6
+    SLIP = 6  # or a continuous motor's noise
     SLIPPED_ACTION = 7
     NOISE = 8
     GOAL_NOISE = 9
     DISTANCE = 10
     TILT = 11
     BLACKOUT = 12
+    FLICKER = 13
 
 
 _DRAWS_PER_STEP = 16
@@ -58,7 +59,13 @@ def draw_below(key: np.uint64, step: int, purpose: Purpose, bound: int) -> np.in
 @kernel
 def draw_fraction(key: np.uint64, step: int, purpose: Purpose) -> float:
     """Uniform on [0, 1)."""
-    return float(draw(key, step, purpose) >> np.uint64(11)) * 2.0**-53
+    return fraction_at(key, step * _DRAWS_PER_STEP + purpose.value)
+
+
+@kernel
+def fraction_at(seed: np.uint64, position: int) -> float:
+    """One of any number of values uniform on [0, 1), with a `draw` as their seed."""
+    return float(_splitmix64(seed, position) >> np.uint64(11)) * 2.0**-53
 
 
 @kernel
@@ -70,6 +77,18 @@ def gaussian_pair(seed: np.uint64, position: int) -> tuple[float, float]:
     return radius * x, radius * y
 
 
+@kernel
+def quick_gaussian_pair(seed: np.uint64, position: int) -> tuple[np.float32, np.float32]:
+    """The same in float32, of which SIMD registers hold twice as many."""
+    bits = _splitmix64(seed, position)
+    fraction = (np.float32(np.int32(bits >> np.uint64(33))) + np.float32(0.5)) * np.float32(
+        2.0**-31
+    )
+    radius = np.sqrt(np.float32(-2) * quick_logarithm(fraction))
+    x, y = quick_direction(np.int32(bits))
+    return radius * x, radius * y
+
+
 class Scrambler:
     """Shuffles arrays in the way that `scramble` fixes, or not at all for `None`."""
 
@@ -77,6 +96,11 @@ class Scrambler:
         # NumPy keeps raw bit streams stable between versions, but not `Generator.permutation`.
         self.scramble = None if scramble is None else whole_number("scramble", scramble, 0)
         self._bits = None if scramble is None else np.random.PCG64(self.scramble)
+        self._flaws = np.random.PCG64(self.scramble or 0).jumped()
+
+    def fractions(self, *shape: int) -> np.ndarray:
+        """Uniform on [0, 1), apart from the shuffles. `None` draws them as 0 does."""
+        return (self._flaws.random_raw(shape) >> np.uint64(11)) * 2.0**-53
 
     def shuffled(self, rows: np.ndarray) -> np.ndarray:
         return rows if self._bits is None else rows[np.argsort(self._bits.random_raw(len(rows)))]

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+MAX_BYTES = 4 * 2**30
+
 
 def one_of(name: str, value: Any, choices: Collection[str | None]) -> Any:
     if not isinstance(value, str | None) or value not in choices:
@@ -32,6 +34,15 @@ def known_names(kind: str, names: Iterable[str], accepted: Collection[str]) -> N
     for name in names:
         if name not in accepted:
             raise ValueError(f"unknown {kind} {name!r}; accepted: {', '.join(accepted) or 'none'}")
+
+
+def require_room(what: str, size: int) -> None:
+    """Keywords that are each within their limit may still be too much together."""
+    if size > MAX_BYTES:
+        raise ValueError(
+            f"{what} need {size / 2**30:.1f} GiB, and the limit is {MAX_BYTES // 2**30} GiB; "
+            "use fewer"
+        )
 
 
 def _span(low: float, high: float) -> str:

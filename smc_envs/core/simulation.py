@@ -34,6 +34,7 @@ class Simulation(ABC):
     lanes: np.ndarray  # one record per lane
     actions: DiscreteActions | BoxActions
     observation_space: spaces.Space
+    metadata: Mapping[str, Any] = {}  # what its keywords change in the env's metadata
 
     @abstractmethod
     def settings(self, options: Mapping[str, Any]) -> dict[str, np.ndarray]:

@@ -1,6 +1,7 @@
 """The frame that all three worlds draw on: the world at the left, two panels at the right."""
 
 from functools import cache
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
@@ -31,6 +32,10 @@ def frame(world: Image.Image, panels: dict[str, Image.Image]) -> np.ndarray:
     return np.array(canvas)
 
 
+def senses_title(body: dict[str, Any]) -> str:
+    return f"senses, {body['goggles']}" if body["goggles"] else "senses"
+
+
 def grey_panel(levels: np.ndarray) -> Image.Image:
     """Readings in 0..1, `[row, column]`, as a panel."""
     image = Image.fromarray(np.rint(levels * 255).astype(np.uint8))
@@ -56,11 +61,39 @@ class CloseUp:
         self.pen.ellipse((x - 3, y - 3, x + 3, y + 3), AGENT)
 
     def square(
-        self, row: int, column: int, side: int, colour: tuple[int, int, int], width: int = 2
-    ) -> list[tuple[float, float]]:
-        """Outline a square of the scene. Returns its corners, clockwise from the top left."""
-        top = (row - self._corner[0]) % self._shape[0] * self._zoom
-        left = (column - self._corner[1]) % self._shape[1] * self._zoom
-        bottom, right = top + side * self._zoom, left + side * self._zoom
-        self.pen.rectangle((left, top, right, bottom), outline=colour, width=width)
-        return [(left, top), (right, top), (right, bottom), (left, bottom)]
+        self,
+        row: float,
+        column: float,
+        side: int,
+        colour: tuple[int, int, int],
+        width: int = 2,
+        heading: float = 0,
+    ) -> np.ndarray:
+        """Outline a square of the scene, turned by `heading` quarter turns clockwise.
+
+        Returns its corners in the picture as `x + iy`, clockwise from its front left.
+        """
+        offsets = side / 2 * np.array([-1 - 1j, 1 - 1j, 1 + 1j, -1 + 1j])
+        corners = self._around(row, column, side, heading, offsets)
+        if heading % 1:
+            self.polygon(corners, outline=colour, width=width)
+        else:
+            x, y = corners.real, corners.imag
+            self.pen.rectangle((x.min(), y.min(), x.max(), y.max()), outline=colour, width=width)
+        return corners
+
+    def dots(self, row: float, column: float, side: int, heading: float, at: np.ndarray) -> None:
+        """Mark places `[dot, (row, column)]` of such a square."""
+        for dot in self._around(row, column, side, heading, (at - (side - 1) / 2) @ (1j, 1)):
+            self.pen.circle((dot.real, dot.imag), self._zoom / 7, AGENT)
+
+    def polygon(self, corners: np.ndarray, **style: Any) -> None:
+        self.pen.polygon([(corner.real, corner.imag) for corner in corners], **style)
+
+    def _around(
+        self, row: float, column: float, side: int, heading: float, offsets: np.ndarray
+    ) -> np.ndarray:
+        top = (row - self._corner[0]) % self._shape[0]
+        left = (column - self._corner[1]) % self._shape[1]
+        centre = complex(left + side / 2, top + side / 2)
+        return (centre + offsets * 1j ** float(heading)) * self._zoom

@@ -27,6 +27,9 @@ class SaccadingRetinaEnv(SingleEnv):
 
     ## Keywords
     `task`, `scenes`, `split`, `scramble`, `sensor_noise`, `episode_steps`, `rings`.
+    For an imperfect body: `irregularity`, `flicker`, `unequal`, `dead`, `goggles`. With
+    `motor="continuous"`, actions are `Box(-1, 1, (2,))`: down and right, times 10 pixels per ring;
+    a hit is a landing within 1 pixel; and `motor_noise` and the training aid `reward` apply.
     Reset option: `pose`.
     """
 

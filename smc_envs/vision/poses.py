@@ -1,27 +1,37 @@
-"""Where a view and its goal lie on a scene: all that sensors, motors and tasks have in common."""
+"""Where a view and its goal lie on a scene: all that sensors, motors and tasks have in common.
+
+A pose is the view's top left corner on the scene, and its quarter turns clockwise from north.
+It is whole under a discrete motor, and real under a continuous one.
+"""
+
+import math
 
 import numpy as np
 
-from smc_envs.core.chance import Purpose, draw_below
+from smc_envs.core.chance import Purpose, draw_below, draw_fraction
+from smc_envs.core.elementary import direction
 from smc_envs.core.kernels import kernel
 from smc_envs.core.simulation import EPISODE_FIELDS, Lane, begin_episode
 
-# A pose is the view's top left corner on the scene, and its quarter turns clockwise from north.
 _POSE_FIELDS = ["row", "column", "heading", "goal_row", "goal_column", "goal_heading"]
 _SCENE_FIELDS = ["scene", "height", "width", "start", "stride", "offsets"]
 _GOAL_FIELDS = [
     ("shortest", "i8"),  # the steps that the goal is worth
-    ("goal_step", "i8"),  # when it was read
-    ("goal_is_gathered", "?"),
+    ("goal_step", "i8"),  # when it was drawn
+    ("goal_is_read", "?"),
 ]
-_WHOLE_FIELDS = [(name, "i8") for name in _POSE_FIELDS + _SCENE_FIELDS]
-LANE = np.dtype(EPISODE_FIELDS + _WHOLE_FIELDS + _GOAL_FIELDS, align=True)
+
+
+def lane_type(number: type) -> np.dtype:
+    fields = [(name, number) for name in _POSE_FIELDS] + [(name, int) for name in _SCENE_FIELDS]
+    return np.dtype(EPISODE_FIELDS + fields + _GOAL_FIELDS, align=True)
 
 
 @kernel
 def begin_visual_episode(
     lane: Lane, index: int, scenes: np.ndarray, headings: int, poses: np.ndarray
 ) -> None:
+    """`poses` has a row per lane, or none for random ones."""
     begin_episode(lane)
     if len(poses):
         lane.scene, lane.row, lane.column, lane.heading = poses[index]
@@ -40,17 +50,32 @@ def draw_pose(lane: Lane, headings: int) -> None:
 
 
 @kernel
-def draw_goal(lane: Lane, goals: np.ndarray) -> None:
-    """`goals` is `[goal, (down, right, turns, path length)]`, seen from the lane's pose."""
-    goal = draw_below(lane.key, lane.steps, Purpose.GOAL, len(goals))
-    lane.goal_row, lane.goal_column, lane.goal_heading = pose_after(lane, goals, goal)
-    lane.shortest, lane.goal_step, lane.goal_is_gathered = goals[goal, 3], lane.steps, False
+def draw_real_pose(lane: Lane, turns: int) -> None:
+    """Rounded down, this is the pose that `draw_pose` gives."""
+    lane.row = draw_fraction(lane.key, 0, Purpose.ROW) * lane.height
+    lane.column = draw_fraction(lane.key, 0, Purpose.COLUMN) * lane.width
+    lane.heading = draw_fraction(lane.key, 0, Purpose.HEADING) * turns
+
+
+@kernel
+def set_goal(lane: Lane, pose: tuple[float, float, float]) -> None:
+    lane.goal_row, lane.goal_column, lane.goal_heading = pose
+    lane.goal_step, lane.goal_is_read = lane.steps, False
 
 
 @kernel
 def is_at_goal(lane: Lane) -> bool:
     pose = lane.row, lane.column, lane.heading
     return pose == (lane.goal_row, lane.goal_column, lane.goal_heading)
+
+
+@kernel
+def way_to_goal(lane: Lane) -> tuple[float, float]:
+    """The distance in pixels and the angle in degrees, each the short way round."""
+    down, right = abs(lane.goal_row - lane.row), abs(lane.goal_column - lane.column)
+    down, right = min(down, lane.height - down), min(right, lane.width - right)
+    turns = abs(lane.goal_heading - lane.heading)
+    return math.sqrt(down * down + right * right), 90 * min(turns, 4 - turns)
 
 
 @kernel
@@ -61,6 +86,22 @@ def pose_after(lane: Lane, moves: np.ndarray, move: int) -> tuple[int, int, int]
     if not (0 <= row < lane.height and 0 <= column < lane.width):  # spares two divisions
         row, column = row % lane.height, column % lane.width
     return row, column, (lane.heading + moves[move, 2]) & 3
+
+
+@kernel
+def real_pose_after(
+    lane: Lane, down: float, right: float, turns: float
+) -> tuple[float, float, float]:
+    cos, sin = direction(lane.heading * (math.pi / 2))
+    row = _wrapped(lane.row + (down * cos + right * sin), lane.height)
+    column = _wrapped(lane.column + (right * cos - down * sin), lane.width)
+    return row, column, _wrapped(lane.heading + turns, 4)
+
+
+@kernel
+def _wrapped(value: float, size: int) -> float:
+    value -= size * np.floor(value / size)
+    return value if 0 <= value < size else 0.0  # rounding can reach either end
 
 
 @kernel

@@ -7,16 +7,18 @@ from typing import Any, TypedDict
 import numpy as np
 from gymnasium import spaces
 
-from smc_envs.core.actions import DiscreteActions
+from smc_envs.core.actions import BoxActions, DiscreteActions
 from smc_envs.core.chance import Scrambler
-from smc_envs.core.checks import known_names, one_of, real_number, whole_number
+from smc_envs.core.checks import known_names, one_of, real_number, require_room, whole_number
 from smc_envs.core.simulation import Simulation
-from smc_envs.vision.poses import LANE
+from smc_envs.vision.exact_sensor import ExactSensor
+from smc_envs.vision.imperfect_sensor import ImperfectSensor
+from smc_envs.vision.poses import lane_type
 from smc_envs.vision.scenes import load_scenes, scenes_name
-from smc_envs.vision.sensor import ExactSensor
+from smc_envs.vision.sensels import build_fields, field_bounds
 
 EXPLORE_STEPS = 10_000
-ANY_POSE = np.empty((0, 4), np.int64)
+_BYTES_PER_SENSEL = 20  # a batch's space with its bounds, two readings, and the sensor's memory
 
 
 class VisualKeywords(TypedDict, total=False):
@@ -25,12 +27,21 @@ class VisualKeywords(TypedDict, total=False):
     scramble: int | None
     sensor_noise: float
     episode_steps: int | None
+    irregularity: float
+    flicker: float
+    unequal: float
+    dead: float
+    goggles: str | None
+    motor: str
+    motor_noise: float
+    reward: str
 
 
 class VisualSimulation(Simulation):
-    """`fields` gives each observation key its sensels' `[sensel, (row, column)]` in the view.
+    """`cells` gives each observation key its sensels' `[sensel, (row, column)]` in the view.
 
-    A goal has the sensels of the middle field. `moves` is as the motor takes it, unscrambled.
+    A goal has the sensels of the middle field. `moves` gives each kind of motor its table,
+    unscrambled.
     """
 
     headings = smallest_scene = 1
@@ -40,64 +51,117 @@ class VisualSimulation(Simulation):
         self,
         num_envs: int,
         view: int,
-        fields: dict[str, np.ndarray],
-        moves: np.ndarray,
+        cells: dict[str, np.ndarray],
+        moves: dict[str, np.ndarray],
         task: str = "explore",
         scenes: str | os.PathLike[str] = "photos",
         split: str = "all",
         scramble: int | None = None,
         sensor_noise: float = 0.0,
         episode_steps: int | None = None,
+        irregularity: float = 0.0,
+        flicker: float = 0.0,
+        unequal: float = 0.0,
+        dead: float = 0.0,
+        goggles: str | None = None,
+        motor: str = "discrete",
+        motor_noise: float = 0.0,
+        reward: str = "sparse",
     ) -> None:
         self.has_goal = one_of("task", task, self.tasks) != "explore"
         steps = self.tasks[task] if episode_steps is None else episode_steps
         self.episode_steps = whole_number("episode_steps", steps, 1, 10**18)
+        self.is_continuous = one_of("motor", motor, moves) == "continuous"
+        self.motor_noise = real_number("motor_noise", motor_noise, 0, 1)
+        self.is_shaped = one_of("reward", reward, ["sparse", "shaped"]) == "shaped"
+        if self.motor_noise and not self.is_continuous:
+            raise ValueError("motor_noise needs motor='continuous'")
+        if self.is_continuous and self.has_goal:
+            self.metadata = {"training_aids": ("reward",)}
+        elif self.is_shaped:
+            raise ValueError("reward='shaped' needs motor='continuous', and a task with a goal")
         noise = real_number("sensor_noise", sensor_noise, 0)
-        scrambler, scenes = Scrambler(scramble), scenes_name(scenes)
-        self.body: dict[str, Any] = {"scramble": scrambler.scramble, "scenes": scenes}
-
-        self.view, self.fields = view, {key: scrambler.shuffled(at) for key, at in fields.items()}
-        if self.has_goal:
-            self.fields["goal"] = list(self.fields.values())[len(fields) // 2]
-        sizes = {key: len(field) for key, field in self.fields.items()}
-        boxes: dict[str, spaces.Space] = {
-            key: spaces.Box(0, 1, (size,), np.float32) for key, size in sizes.items()
+        flicker = real_number("flicker", flicker, 0, 1)
+        scrambler = Scrambler(scramble)
+        self.body: dict[str, Any] = {
+            "scramble": scrambler.scramble,
+            "scenes": scenes_name(scenes),
+            "irregularity": real_number("irregularity", irregularity, 0, 2),
+            "unequal": real_number("unequal", unequal, 0, 1),
+            "dead": real_number("dead", dead, 0, 1),
+            "goggles": goggles,
+            "motor": motor,
         }
-        self.observation_space = spaces.Dict(boxes)
-        stops = np.cumsum([*sizes.values()]).tolist()
-        self._layout = list(zip(sizes, map(slice, [0, *stops], stops), strict=False))
-        self.order = scrambler.shuffled(np.arange(len(moves)))
-        self.moves, self.actions = moves[self.order], DiscreteActions(len(moves))
 
-        self.scenes = load_scenes(scenes, split, max(view, self.smallest_scene))
-        self.lanes = np.zeros(num_envs, LANE)
-        self.sensor = ExactSensor(num_envs, self.scenes, self.fields, view, self.headings, noise)
+        self.view, self.fields = view, build_fields(cells, view, self.body, scrambler)
+        if self.has_goal:
+            self.fields["goal"] = list(self.fields.values())[len(cells) // 2]
+        self._lay_out(num_envs)
+        self._wire(moves[motor], scrambler)
+        self.scenes = load_scenes(self.body["scenes"], split, max(view, self.smallest_scene))
+        self._sensor: ExactSensor | ImperfectSensor
+        if self.is_continuous or irregularity or flicker or unequal or dead:
+            self._sensor = ImperfectSensor(self.scenes, self.fields, view, flicker, noise)
+        else:
+            self._sensor = ExactSensor(self.scenes, self.fields, view, self.headings, noise)
+        self._memory = self._sensor.memory(num_envs)
+        self.any_pose = np.empty((0, 4), float if self.is_continuous else int)
+        self.lanes = np.zeros(num_envs, lane_type(self.any_pose.dtype.type))
+
+    def _lay_out(self, num_envs: int) -> None:
+        bounds = field_bounds(self.fields).tolist()
+        what = f"{num_envs:,} lanes of {bounds[-1]:,} sensels"
+        require_room(what, num_envs * bounds[-1] * _BYTES_PER_SENSEL)
+        self._spans = list(zip(self.fields, bounds, bounds[1:], strict=False))
+        self._slices = [(key, slice(a * num_envs, b * num_envs)) for key, a, b in self._spans]
+        self.observation_space = spaces.Dict(
+            {key: spaces.Box(0, 1, (len(field),), np.float32) for key, field in self.fields.items()}
+        )
+
+    def _wire(self, moves: np.ndarray, scrambler: Scrambler) -> None:
+        if self.is_continuous:
+            self.moves, self.actions = scrambler.wiring(len(moves)) @ moves, BoxActions(len(moves))
+        else:
+            self.order = scrambler.shuffled(np.arange(len(moves)))
+            self.moves, self.actions = moves[self.order], DiscreteActions(len(moves))
 
     def settings(self, options: Mapping[str, Any]) -> dict[str, np.ndarray]:
         known_names("reset option", options, ["pose"])
         if not options:
             return {}
-        poses = np.asarray(options["pose"])
-        if poses.dtype.kind in "iu" and poses.shape in [(4,), (len(self.lanes), 4)]:
-            poses = np.broadcast_to(poses, (len(self.lanes), 4)).astype(np.int64, order="C")
-            scenes = poses[:, 0].clip(0, len(self.scenes) - 1)
-            sizes = np.insert(
-                self.scenes.shapes[scenes], [0, 2], [len(self.scenes), self.headings], 1
-            )
-            if ((poses >= 0) & (poses < sizes)).all():
-                return {"poses": poses}
+        poses, kinds = np.asarray(options["pose"]), "iuf" if self.is_continuous else "iu"
+        if poses.dtype.kind in kinds and poses.shape in [(4,), (len(self.lanes), 4)]:
+            poses = np.broadcast_to(poses, (len(self.lanes), 4))
+            if np.isin(poses[:, 0], range(len(self.scenes))).all():
+                shapes = self.scenes.shapes[poses[:, 0].astype(int)]
+                sizes = np.insert(shapes, [0, 2], [len(self.scenes), self.headings], 1)
+                may_turn = self.headings > 1 or not poses[:, 3].any()
+                if may_turn and ((poses >= 0) & (poses < sizes)).all():
+                    return {"poses": poses.astype(self.any_pose.dtype, order="C")}
         raise ValueError(
-            "pose must be the integers (scene, row, column, heading), or a row of them per lane, "
-            f"on one of {len(self.scenes)} scenes and with a heading below {self.headings}; "
+            f"pose must be the {'numbers' if self.is_continuous else 'integers'} (scene, row, "
+            f"column, heading), or a row of them per lane, on one of {len(self.scenes)} scenes "
+            f"and with a heading {'below 4' if self.headings > 1 else 'of 0'}; "
             f"got {options['pose']!r}"
         )
 
     def sense(self) -> dict[str, np.ndarray]:
-        readings = self.sensor.read(self.lanes)
-        return {key: readings[:, at] for key, at in self._layout}
+        readings, count = self._sensor.read(self.lanes, self._memory), len(self.lanes)
+        return {key: readings[at].reshape(count, -1) for key, at in self._slices}
 
     def sense_first(self) -> dict[str, np.ndarray]:
-        reading, observation = self.sensor.read(self.lanes)[0], {}
-        for key, at in self._layout:  # quicker than a comprehension
-            observation[key] = reading[at]
+        readings, observation = self._sensor.read(self.lanes, self._memory), {}
+        for key, at in self._slices:  # quicker than a comprehension
+            observation[key] = readings[at]
         return observation
+
+    def sense_each(self, lanes: np.ndarray) -> list[dict[str, np.ndarray]]:
+        copies, count = self.lanes.take(lanes), len(lanes)
+        copies["goal_is_read"] = False
+        readings = self._sensor.read(copies, self._sensor.memory(count))
+        observations: list[dict[str, np.ndarray]] = [{} for _ in range(count)]
+        for key, start, stop in self._spans:
+            rows = readings[start * count : stop * count].reshape(count, -1)
+            for lane, observation in enumerate(observations):
+                observation[key] = rows[lane]
+        return observations

@@ -8,15 +8,18 @@ from gymnasium.vector import AutoresetMode
 from hypothesis import given
 from hypothesis import strategies as st
 
-from support import ARM, CEILING, IDS, RETINA, random_actions, same
+from support import ARM, CEILING, IDS, IMPERFECT, RETINA, random_actions, same
 
 CASES = [
     (RETINA, {"episode_steps": 7, "sensor_noise": 0.05, "scramble": 2}, 30),
     (RETINA, {"max_episode_steps": 5, "task": "explore"}, 20),
     (CEILING, {"actions": ["left", "clockwise", "jump"], "slip": 0.2, "sensor_noise": 0.05}, 100),
     (CEILING, {"actions": ["left", "right"]}, 100),
+    (RETINA, IMPERFECT | {"motor": "continuous", "motor_noise": 0.3, "episode_steps": 7}, 20),
+    (CEILING, IMPERFECT | {"motor": "continuous", "reward": "shaped", "episode_steps": 9}, 25),
+    (CEILING, IMPERFECT | {"dead": 0.1, "actions": ["left", "right"], "episode_steps": 9}, 25),
     (ARM, {"sensor_noise": 0.05}, 500),
-    (ARM, {"physics": "fast", "surfaces": "random"}, 500),
+    (ARM, {"physics": "fast", "surfaces": "random", "blackout": [1, 9], "scramble": 0}, 500),
 ]
 
 

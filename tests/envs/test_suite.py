@@ -17,7 +17,18 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.env_checker import check_env as sb3_check_env
 
 from smc_agents.core.batches import arrays_in, map_arrays
-from support import ARM, CEILING, IDS, RETINA, python, random_actions, rollout, same, write_image
+from support import (
+    ARM,
+    CEILING,
+    IDS,
+    IMPERFECT,
+    RETINA,
+    python,
+    random_actions,
+    rollout,
+    same,
+    write_image,
+)
 
 VARIANTS = [
     (RETINA, {}),
@@ -26,8 +37,11 @@ VARIANTS = [
     (CEILING, {}),
     (CEILING, {"task": "explore"}),
     (CEILING, {"camera_size": 7, "scramble": 3, "sensor_noise": 0.1, "slip": 0.2}),
+    (RETINA, IMPERFECT | {"dead": 0.2, "goggles": "inverted", "motor": "continuous"}),
+    (CEILING, IMPERFECT | {"scramble": 1, "motor": "continuous", "motor_noise": 0.05}),
     (ARM, {}),
     (ARM, {"physics": "fast", "surfaces": "random", "sensor_noise": 0.1, "reward": "shaped"}),
+    (ARM, {"physics": "fast", "blackout": (6, 9), "scramble": 0, "reward": "author"}),
 ]
 every_variant = pytest.mark.parametrize(("env_id", "keywords"), VARIANTS, ids=str)
 every_id = pytest.mark.parametrize("env_id", IDS)
@@ -214,6 +228,17 @@ def test_stepping_needs_a_reset(env_id):
         (CEILING, {"actions": "forward"}, "a list"),
         (CEILING, {"actions": ["stay", "jump"]}, "task='explore'"),
         (CEILING, {"slip": 2}, "from 0 to 1"),
+        (RETINA, {"irregularity": 2.1}, "from 0 to 2"),
+        (RETINA, {"flicker": -0.1}, "from 0 to 1"),
+        (RETINA, {"unequal": np.nan}, "from 0 to 1"),
+        (RETINA, {"dead": 5}, "from 0 to 1"),
+        (RETINA, {"goggles": "upside down"}, "None, 'mirrored', 'inverted'"),
+        (RETINA, {"motor": "smooth"}, "'discrete', 'continuous'"),
+        (RETINA, {"motor_noise": 0.1}, "needs motor='continuous'"),
+        (RETINA, {"reward": "shaped"}, "needs motor='continuous'"),
+        (CEILING, {"reward": "shaped", "motor": "continuous", "task": "explore"}, "with a goal"),
+        (CEILING, {"motor": "continuous", "actions": ["left"]}, "need motor='discrete'"),
+        (CEILING, {"motor": "continuous", "slip": 0.1}, "need motor='discrete'"),
         (ARM, {"substeps": 1}, "from 5 to 1000"),
         (ARM, {"physics": "box2d"}, "'pymunk', 'fast'"),
         (ARM, {"blackout": np.nan}, "finite"),
@@ -241,9 +266,10 @@ def test_bad_reset_options_are_refused(env_id, options):
 
 
 @pytest.mark.parametrize("env_id", [RETINA, CEILING])
-def test_noise_is_gaussian_and_fresh_for_each_reading(env_id):
+@pytest.mark.parametrize("keywords", [{}, {"irregularity": 1}], ids=str)
+def test_noise_is_gaussian_and_fresh_for_each_reading(env_id, keywords):
     grey = write_image("grey.png", np.full((40, 40), 128, np.uint8))
-    envs = gym.make_vec(env_id, 100, scenes=grey, sensor_noise=0.05)
+    envs = gym.make_vec(env_id, 100, scenes=grey, sensor_noise=0.05, **keywords)
     first, second = (
         np.hstack(arrays_in(o)) for o in (envs.reset(seed=0)[0], envs.step([0] * 100)[0])
     )

@@ -1,7 +1,8 @@
 """Checks on the arguments that users pass."""
 
+import math
 from collections.abc import Collection, Iterable
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 
@@ -11,6 +12,14 @@ def whole_number(name: str, value: Any, low: int, high: int | None = None) -> in
         span = f"of at least {low}" if high is None else f"from {low} to {high}"
         raise ValueError(f"{name} must be a whole number {span}; got {value!r}")
     return int(value)
+
+
+def real_number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
+    is_finite = isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+    if not is_finite or not low <= value <= high:
+        span = f" from {low} to {high}" if math.isfinite(low) or math.isfinite(high) else ""
+        raise ValueError(f"{name} must be a finite number{span}; got {value!r}")
+    return float(value)
 
 
 def require_aids(kind: str, names: Iterable[str], accepted: Collection[str]) -> None:

@@ -18,35 +18,40 @@ class Bridge(VecEnv):
     def __init__(
         self,
         inputs: Inputs,
+        lanes: int,
         envs: VectorEnv | None = None,
         bonus: Sequence[float] = (),
         reward_scale: float = 1,
     ) -> None:
         self._inputs, self._bonus, self._reward_scale = inputs, bonus, reward_scale
         self._envs: Any = envs
-        self._past: np.ndarray | None = None
-        super().__init__(1 if envs is None else envs.num_envs, inputs.space, inputs.action_space)
+        super().__init__(lanes, inputs.space, inputs.action_space)
 
     def reset(self) -> Batch:
         self._observations, _ = self._envs.reset()  # the World has seeded them
-        self._past = None
-        return self._inputs.shown(self._observations, None)
+        self._past = self._inputs.blank(self.num_envs)
+        self._returns, self._lengths = np.zeros(self.num_envs), np.zeros(self.num_envs, int)
+        return self._inputs.shown(self._observations, self._past)
 
     def step_async(self, actions: np.ndarray) -> None:
-        self._actions = self._inputs.sent(actions, self._past)
+        self._actions, self._past = self._inputs.sent(actions, self._observations, self._past)
 
     def step_wait(self) -> tuple[Batch, np.ndarray, np.ndarray, list[dict[str, Any]]]:
         step, self._observations = step_and_reset(self._envs, self._observations, self._actions)
-        past = self._inputs.remembered(self._past, step.observation, step.action)
+        self._returns += step.reward
+        self._lengths += 1
         ended = step.terminated | step.truncated
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         if len(lanes := np.flatnonzero(ended)):
-            final_past = None if past is None else past[lanes]
-            final = self._inputs.shown(rows(step.next_observation, lanes), final_past)
+            final = self._inputs.shown(rows(step.next_observation, lanes), rows(self._past, lanes))
             for row, lane in enumerate(lanes):
-                infos[lane]["terminal_observation"] = rows(final, row)
-                infos[lane]["TimeLimit.truncated"] = not step.terminated[lane]
-        self._past = self._inputs.forgotten(past, ended)
+                infos[lane] = {
+                    "terminal_observation": rows(final, row),
+                    "TimeLimit.truncated": not step.terminated[lane],
+                    "episode": {"r": self._returns[lane], "l": self._lengths[lane]},
+                }
+            self._returns[lanes] = self._lengths[lanes] = 0
+            self._past = self._inputs.forgotten(self._past, ended)
         shown = self._inputs.shown(self._observations, self._past)
         rewards = step.reward + step.next_observation @ self._bonus if self._bonus else step.reward
         return shown, (self._reward_scale * rewards).astype(np.float32), ended, infos

@@ -1,15 +1,15 @@
-"""The RL baselines' settings for each env. Other envs get the library's defaults."""
+"""The RL baselines' settings for each family of envs. Other envs get the library's defaults."""
 
 from typing import Any
 
+from gymnasium import spaces
 from sb3_contrib import RecurrentPPO
 from stable_baselines3 import DQN, PPO, SAC
 from stable_baselines3.common.utils import LinearSchedule
 from torch.nn import ReLU
 
 from smc_agents.rl.sb3 import SB3Learner
-
-Settings = dict[str, Any]
+from smc_agents.rl.settings import Settings
 
 _BATCHES: Settings = {
     "num_envs": 32,
@@ -17,23 +17,32 @@ _BATCHES: Settings = {
     "learning_rate": LinearSchedule(1e-3, 2e-4, 1),
 }
 _WIDE = {"net_arch": [256, 256], "activation_fn": ReLU}
+_NARROW = {"net_arch": [64, 64], "activation_fn": ReLU, "optimizer_kwargs": {"fused": True}}
 _LSTM = {"shared_lstm": True, "enable_critic_lstm": False, "activation_fn": ReLU}
+_SHAPED: Settings = {"aids": {"reward": "shaped"}}
 
-_ENVS: dict[str, Settings] = {
+_FAMILIES: dict[str, Settings] = {
     "retina": {"standardise": True, "gamma": 0.0},  # a saccade has no bearing on later rewards
     "ceiling": {"standardise": True, "gamma": 0.9, "reward_scale": 5.0},
     "arm": {
-        "history": [1, 2, 4, 8, 16, 32, 64, 96, 128],
-        "action_rate": 0.015,
-        "aids": {"reward": "shaped"},
-        "bonus": [1 / 296, 0, 0],  # full touch is worth as much as a step of perfect following
-        "reward_scale": 30.0,
-        "gamma": 0.95,
+        "history": 1,
+        "trends": [1, 0.3, 0.1, 0.03],
+        "cue": (0, 0.01),  # touch, above its noise
+        "cued_trends": [1, 0.1, 0.02],
+        "clock": range(0, 241, 30),
+        "normalise": True,
+        "action_rate": 0.02,
+        "action_smoothing": 0.7,
+        **_SHAPED,
+        "bonus": [0.3 / 296, 0, 0],  # full touch is worth 0.3 of a step of perfect following
+        "reward_scale": 10.0,
+        "gamma": 0.995,  # where the stroke starts pays off 150 steps later
     },
 }
 
 _PPO: Settings = {"n_steps": 64, "n_epochs": 4, "policy_kwargs": _WIDE}
 _DQN: Settings = {"train_freq": 1, "learning_starts": 500, "policy_kwargs": _WIDE}
+_SAC: Settings = {"learning_starts": 500, "ent_coef": "auto_0.1", "policy_kwargs": _WIDE}
 _RECURRENT: Settings = {
     "n_steps": 32,
     "n_epochs": 4,
@@ -46,7 +55,14 @@ _PRESETS: dict[str, tuple[Any, dict[str, Settings]]] = {
         {
             "retina": _PPO,
             "ceiling": _PPO,
-            "arm": _PPO | {"policy_kwargs": {"net_arch": [64, 64], "log_std_init": -1}},
+            "arm": {
+                "num_envs": 128,
+                "n_steps": 240,
+                "batch_size": 2048,
+                "n_epochs": 3,
+                "learning_rate": LinearSchedule(1e-3, 1e-4, 1),
+                "policy_kwargs": _NARROW | {"log_std_init": -1},
+            },
         },
     ),
     "dqn": (
@@ -66,14 +82,15 @@ _PRESETS: dict[str, tuple[Any, dict[str, Settings]]] = {
     "sac": (
         SAC,
         {
+            "retina": _SAC,
+            "ceiling": _SAC,
             "arm": {
-                "num_envs": 8,
-                "batch_size": 128,
-                "learning_starts": 2000,
+                "n_steps": 5,
+                "learning_starts": 7680,
                 "reward_scale": 300.0,
                 "ent_coef": "auto_0.1",
-                "policy_kwargs": {"net_arch": [64, 64]},
-            }
+                "policy_kwargs": _NARROW,
+            },
         },
     ),
     "recurrent-ppo": (
@@ -81,10 +98,12 @@ _PRESETS: dict[str, tuple[Any, dict[str, Settings]]] = {
         {
             "retina": _RECURRENT,
             "ceiling": _RECURRENT,
-            "arm": _RECURRENT
-            | {
-                "history": 1,
-                "policy_kwargs": _LSTM
+            "arm": {
+                "n_steps": 240,
+                "batch_size": 960,
+                "n_epochs": 3,
+                "policy_kwargs": _NARROW
+                | _LSTM
                 | {"lstm_hidden_size": 64, "net_arch": [64], "log_std_init": -1},
             },
         },
@@ -92,8 +111,13 @@ _PRESETS: dict[str, tuple[Any, dict[str, Settings]]] = {
 }
 
 
-def baseline(name: str, env: str | None) -> SB3Learner:
+def baseline(
+    name: str, family: str | None, action_space: spaces.Space, **arguments: Any
+) -> SB3Learner:
+    """The learner called `name`, for an env of `family`. `arguments` win over our settings."""
     algorithm, presets = _PRESETS[name]
-    if env is None or env not in presets:
-        return SB3Learner(algorithm)
-    return SB3Learner(algorithm, **_BATCHES | _ENVS[env] | presets[env])
+    preset: Settings = {}
+    if family is not None and family in presets:
+        is_continuous = isinstance(action_space, spaces.Box)
+        preset = _BATCHES | _FAMILIES[family] | (_SHAPED if is_continuous else {}) | presets[family]
+    return SB3Learner(algorithm, **preset | arguments)

@@ -22,7 +22,8 @@ def _ctrnn(search: str, task: Task) -> Any:
 def _baseline(name: str, task: Task) -> Any:
     with require_extra("rl"):
         from smc_bench.learners.baselines import baseline
-    return baseline(name, {RETINA: "retina", CEILING: "ceiling", ARM: "arm"}.get(str(task.env)))
+    family = {RETINA: "retina", CEILING: "ceiling", ARM: "arm"}.get(str(task.env))
+    return baseline(name, family, task.world(0, 0).action_space)
 
 
 LEARNERS: dict[str, tuple[str, Callable[[Task], Any]]] = {

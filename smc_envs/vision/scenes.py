@@ -12,7 +12,7 @@ import numpy as np
 from tqdm import tqdm
 
 from smc_envs.core.checks import one_of
-from smc_envs.vision.photos import find_photos, read_grey
+from smc_envs.vision.photos import count_pixels, find_photos, read_grey
 
 _PHOTOS = {
     "train": "astronaut.png camera.png rocket.jpg grass.png brick.png coins.png flower.jpg".split(),
@@ -79,6 +79,19 @@ def scenes_name(scenes: str | os.PathLike[str]) -> str:
     return str(scenes if scenes in ("photos", "noise") else Path(scenes).expanduser().absolute())
 
 
+def typed_scenes(text: str) -> str:
+    """`scenes_name` for what a user typed, who may have meant a folder called `photos`."""
+    name = text.removeprefix("builtin:")
+    if name not in ("photos", "noise"):
+        return scenes_name(text)
+    if name == text and Path(text).exists():
+        raise ValueError(
+            f"scenes {text!r} is ambiguous: it names a built-in set and {Path(text).absolute()}; "
+            f"write ./{text} for yours, or builtin:{text} for the built-in set"
+        )
+    return name
+
+
 def load_scenes(scenes: str, split: str, view: int) -> Scenes:
     """`scenes` is as `scenes_name` gives it."""
     one_of("split", split, ["all", "train", "test"])
@@ -104,7 +117,9 @@ def _installed_photo(name: str) -> Path:
     spec = find_spec(package)
     if spec is None or spec.origin is None:
         raise ModuleNotFoundError(f"scenes='photos' reads {name} from the package {package}")
-    return Path(spec.origin).parent / folder / name
+    installed = Path(spec.origin).parent
+    moved = installed.with_name(f"_{package}2") / folder / name  # scikit-image, from 0.27 on
+    return moved if moved.exists() else installed / folder / name
 
 
 @lru_cache(maxsize=2)
@@ -128,6 +143,7 @@ def _stamped(file: Path) -> tuple[Path, int, int]:
 def _user_scenes(
     path: Path, files: tuple[tuple[Path, int, int], ...], split: str, view: int
 ) -> Scenes:
+    _require_memory(path, sum(count_pixels(file) for file, _, _ in files))
     # Ordered by content: names cannot move an image between splits, nor copies put it in both.
     by_content: dict[str, Picture] = {}
     for file, _, _ in tqdm(files, "Reading scenes", unit="image", delay=1, leave=False):
@@ -140,6 +156,17 @@ def _user_scenes(
         )
     pictures = [by_content[digest] for digest in sorted(by_content)]
     return Scenes(pictures[_share(len(pictures), split)], view)
+
+
+def _require_memory(path: Path, pixels: int) -> None:
+    import psutil
+
+    needed, memory = 2 * pixels, psutil.virtual_memory().total
+    if needed > memory:
+        raise ValueError(
+            f"{path}: its {pixels:,} pixels need {needed / 2**30:.1f} GiB to load, and this "
+            f"machine has {memory / 2**30:.1f} GiB; use fewer or smaller images"
+        )
 
 
 def _share(count: int, split: str) -> slice:

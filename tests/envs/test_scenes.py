@@ -5,16 +5,20 @@ from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
+import psutil
 import pytest
+import tifffile
 from PIL import Image
 from scipy.stats import chisquare
-from skimage.data import camera
+from skimage import data
 
+from smc_envs.vision.scenes import typed_scenes
 from support import CEILING, RETINA, noise_image, truth_of, write_image
 
 GREY = noise_image(0)
 PHOTO = Image.fromarray(GREY)
 DEEP = GREY.astype(np.uint16) * 257
+COLOUR = np.dstack([DEEP] * 3)
 
 
 def scenes(path, split="all"):
@@ -31,7 +35,12 @@ def test_the_photos_split_by_image():
         == "astronaut camera rocket grass brick coins flower".split()
     )
     assert scenes("photos", "test").names == "chelsea coffee gravel china".split()
-    assert np.array_equal(scenes("photos")[1], camera())
+    photos = scenes("photos")
+    for scene, name in enumerate(photos.names):
+        if name not in ("flower", "china"):
+            assert np.array_equal(
+                photos[scene], Image.fromarray(getattr(data, name)()).convert("L")
+            )
 
 
 def test_noise_scenes_are_uniform_and_split_apart():
@@ -72,6 +81,47 @@ def test_every_lossless_form_gives_the_same_scene(name):
     assert np.array_equal(scenes(".")[0], GREY)
 
 
+def twelve_bit_tiff(path):
+    bits = np.unpackbits((DEEP >> 4).astype(">u2").view(np.uint8)).reshape(-1, 16)[:, 4:]
+    pixels, (height, width) = np.packbits(bits).tobytes(), GREY.shape
+    tags = {256: width, 257: height, 258: 12, 262: 1, 273: 8, 278: height, 279: len(pixels)}
+    entries = b"".join(struct.pack("<HHII", tag, 3, 1, value) for tag, value in tags.items())
+    header = struct.pack("<2sHI", b"II", 42, 8 + len(pixels))
+    Path(path).write_bytes(header + pixels + struct.pack("<H", len(tags)) + entries + bytes(4))
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        twelve_bit_tiff,
+        lambda path: tifffile.imwrite(path, COLOUR),
+        lambda path: tifffile.imwrite(path, ~GREY, photometric="miniswhite"),
+        lambda path: tifffile.imwrite(path, ~DEEP, photometric="miniswhite"),
+        lambda path: tifffile.imwrite(path, ~GREY / np.float32(255), photometric="miniswhite"),
+    ],
+)
+def test_a_tiff_is_read_as_its_tags_say(write):
+    write("photo.tif")
+    assert np.array_equal(scenes("photo.tif")[0], GREY)
+
+
+def test_a_dark_image_that_loses_nothing_in_eight_bits_is_read():
+    assert np.array_equal(scenes(write_image("dark.png", DEEP // 257 // 8 * 257))[0], GREY // 8)
+
+
+@pytest.mark.parametrize(("ink", "expected"), [(0, ~GREY), (255, GREY)], ids=["black", "white"])
+@pytest.mark.parametrize("channels", [1, 3])
+def test_ink_on_a_transparent_ground_shows(ink, expected, channels):
+    write_image("ink.png", np.dstack([np.full_like(GREY, ink)] * channels + [GREY]))
+    assert np.array_equal(scenes("ink.png")[0], expected)
+
+
+@pytest.mark.parametrize("image", [PHOTO, PHOTO.convert("P"), Image.fromarray(DEEP)])
+def test_a_transparent_colour_becomes_white(image):
+    image.save("keyed.png", transparency=0)
+    assert np.array_equal(scenes("keyed.png")[0], np.where(GREY == 0, 255, GREY))
+
+
 def test_a_turned_cmyk_jpeg_comes_upright():
     image, options = exif_turned()
     image.convert("CMYK").save("photo.JPG", quality=100, **options)
@@ -108,8 +158,8 @@ def test_envs_share_one_copy_until_a_file_changes():
     assert scenes("album")[0].shape == (50, 50)
 
 
-def giant_png(path):
-    header = b"IHDR" + struct.pack(">IIBBBBB", 13_000, 13_000, 8, 0, 0, 0, 0)
+def empty_png(path, side=13_000):
+    header = b"IHDR" + struct.pack(">IIBBBBB", side, side, 8, 0, 0, 0, 0)
     chunks = [
         struct.pack(">I", len(c) - 4) + c + struct.pack(">I", zlib.crc32(c))
         for c in (header, b"IDAT")
@@ -129,8 +179,14 @@ def cut_short(path):
         ("cut.jpg", cut_short, "truncated"),
         ("tiny.png", lambda path: write_image(path, GREY[:8]), "too small"),
         ("phone.HEIC", lambda path: Path(path).write_bytes(b"x"), "unsupported photo format"),
-        ("giant.png", giant_png, "larger than the limit"),
+        ("giant.png", empty_png, "larger than the limit"),
         ("signed.tif", lambda path: write_image(path, GREY - np.float32(99)), "scale them"),
+        ("ten.png", lambda path: write_image(path, DEEP >> 6), "only 10 of 16 bits"),
+        ("fourteen.tif", lambda path: write_image(path, DEEP >> 2), "only 14 of 16 bits"),
+        ("wide.tif", lambda path: write_image(path, np.int32(DEEP >> 2)), "only 14 of 16 bits"),
+        ("colour.tif", lambda path: tifffile.imwrite(path, COLOUR >> 4), "only 12 of 16 bits"),
+        ("double.tif", lambda path: tifffile.imwrite(path, GREY / 255), "64-bit floats"),
+        ("half.tif", lambda path: tifffile.imwrite(path, np.float16(GREY)), "kind of pixel"),
         ("link.png", lambda path: Path(path).symlink_to("gone.png"), "does not exist"),
     ],
 )
@@ -149,3 +205,22 @@ def test_an_empty_folder_and_an_impossible_split_are_refused():
     shutil.copy(write_image("album/a.png", GREY), "album/b.png")
     with pytest.raises(ValueError, match=r"album.*two or more different images"):
         scenes("album", "test")
+
+
+def test_a_folder_too_large_for_memory_is_refused_before_it_is_decoded():
+    Path("album").mkdir()
+    for number in range(psutil.virtual_memory().total // 12_000**2):
+        empty_png(f"album/{number}.png", 12_000)
+    with pytest.raises(ValueError, match="GiB to load"):
+        scenes("album")
+
+
+@pytest.mark.parametrize("name", ["photos", "noise"])
+def test_a_typed_name_that_is_also_a_folder_is_ambiguous(name):
+    assert typed_scenes(name) == name
+    write_image(f"{name}/a.png", GREY)
+    with pytest.raises(ValueError, match=f"ambiguous.*./{name}.*builtin:{name}"):
+        typed_scenes(name)
+    assert typed_scenes(f"builtin:{name}") == name
+    assert len(scenes(typed_scenes(f"./{name}"))) == len(scenes(Path(name))) == 1
+    assert len(truth_of(RETINA).scenes) == 11

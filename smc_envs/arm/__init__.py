@@ -2,13 +2,16 @@
 
 from typing import Unpack
 
+from gymnasium import Env
+from gymnasium.vector import VectorEnv
+
 from smc_envs.arm.drawing import draw
 from smc_envs.arm.task import Arm, ArmKeywords
 from smc_envs.arm.truth import ArmTruth
 from smc_envs.core.adapters import RENDER_MODES, BatchedEnv, Parts, SingleEnv
 
 
-class TouchArmEnv(SingleEnv):
+class TouchArmEnv(SingleEnv, Env):
     """A two-joint arm finds a flat surface by touch, then follows it, even once touch is gone.
 
     ## Observation
@@ -50,5 +53,7 @@ class TouchArmEnv(SingleEnv):
         super().__init__(render_mode, **keywords)
 
 
-class TouchArmVectorEnv(BatchedEnv):
+class TouchArmVectorEnv(BatchedEnv, VectorEnv):
+    """Many lanes of the same world, with the same keywords."""
+
     parts, metadata = TouchArmEnv.parts, TouchArmEnv.metadata

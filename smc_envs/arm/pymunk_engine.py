@@ -10,11 +10,13 @@ from pymunk._chipmunk_cffi import ffi, lib
 
 from smc_envs.arm import body
 from smc_envs.arm.body import STEP_SECONDS, link_torques
+from smc_envs.core.checks import require_room
 from smc_envs.core.kernels import kernel
 
 SOLVER_ITERATIONS = 30
 # Arms that share a space overlap in the CPU's pipeline, and this many still fit its cache.
 _ARMS_PER_SPACE = 16
+_BYTES_PER_ARM = 10_000
 
 
 def _address(pointer: Any) -> int:
@@ -43,6 +45,7 @@ class _Arm(NamedTuple):
 
 class PymunkEngine:
     def __init__(self, num_envs: int, substeps: int) -> None:
+        require_room(f"{num_envs:,} lanes of pymunk arms", num_envs * _BYTES_PER_ARM)
         self._substeps = substeps
         self._spaces = [_new_space() for _ in range(0, num_envs, _ARMS_PER_SPACE)]
         self._arms: dict[int, _Arm] = {}

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypedDict
+from typing import Any, Self, TypedDict
 
 import numpy as np
 from gymnasium import spaces
@@ -73,6 +73,8 @@ class ArmKeywords(TypedDict, total=False):
 
 
 class Arm(Simulation):
+    episode_steps = TRIAL_STEPS
+
     def __init__(
         self,
         num_envs: int,
@@ -145,6 +147,11 @@ class Arm(Simulation):
         readings = np.empty((len(self.lanes), 3), np.float32)
         _sense(self.lanes, self.angles, self.wiring, self._sensor_noise, readings)
         return readings
+
+    def alone(self, lane: int) -> Self:
+        view = super().alone(lane)
+        view.angles = self.angles[lane : lane + 1]
+        return view
 
 
 @kernel

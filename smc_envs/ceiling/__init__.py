@@ -2,13 +2,16 @@
 
 from typing import Unpack
 
+from gymnasium import Env
+from gymnasium.vector import VectorEnv
+
 from smc_envs.ceiling.drawing import draw
 from smc_envs.ceiling.task import Ceiling, CeilingKeywords
 from smc_envs.ceiling.truth import CeilingTruth
 from smc_envs.core.adapters import RENDER_MODES, BatchedEnv, Parts, SingleEnv
 
 
-class HolonomicCeilingCamEnv(SingleEnv):
+class HolonomicCeilingCamEnv(SingleEnv, Env):
     """A robot slides and turns under an image, with a small camera that looks up.
 
     ## Observation
@@ -49,5 +52,7 @@ class HolonomicCeilingCamEnv(SingleEnv):
         super().__init__(render_mode, **keywords)
 
 
-class HolonomicCeilingCamVectorEnv(BatchedEnv):
+class HolonomicCeilingCamVectorEnv(BatchedEnv, VectorEnv):
+    """Many lanes of the same world, with the same keywords."""
+
     parts, metadata = HolonomicCeilingCamEnv.parts, HolonomicCeilingCamEnv.metadata

@@ -1,22 +1,26 @@
 """The single and the batched Gymnasium face of a `Simulation`, written once for all worlds."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from smc_envs.core.checks import known_names, one_of, whole_number
-from smc_envs.core.keywords import keywords_of, showing
+from smc_envs.core.checks import one_of, require_room, whole_number
+from smc_envs.core.keywords import check_keywords, keywords_of, plain, showing
+from smc_envs.core.seeding import Seeded
 from smc_envs.core.simulation import Simulation
 from smc_envs.rendering.window import Window
 
 MAX_LANES = 2**20
 RENDER_MODES = ["rgb_array", "human"]
+_FRAME_BYTES = 2**19  # about
 
 
 class Parts(NamedTuple):
@@ -27,9 +31,11 @@ class Parts(NamedTuple):
     draw: Callable[[Any, int, Any], np.ndarray]  # simulation, lane, observation -> frame
 
 
-class _Adapter:
+class _Adapter(Seeded):
     parts: Parts
     metadata: dict[str, Any]
+    checks_actions = True
+    _spec: EnvSpec | None = None
     render_mode: str | None
 
     def __init_subclass__(cls) -> None:
@@ -38,7 +44,7 @@ class _Adapter:
             cls.__init__ = showing(keywords_of(cls.parts.simulation), cls.__init__)  # type: ignore[method-assign]
 
     def __init__(self, num_envs: int, render_mode: str | None, keywords: dict[str, Any]) -> None:
-        known_names("keyword", keywords, [*keywords_of(self.parts.simulation), "render_mode"])
+        check_keywords(keywords, [*keywords_of(self.parts.simulation), "render_mode"])
         self.render_mode = one_of("render_mode", render_mode, [None, *RENDER_MODES])
         build: Callable[..., Simulation] = self.parts.simulation
         self.simulation = build(num_envs, **keywords)
@@ -51,6 +57,19 @@ class _Adapter:
         """Ground truth, for scoring and figures. Its arrays have a row per lane."""
         return self.parts.truth(self.simulation)
 
+    @property
+    def spec(self) -> EnvSpec | None:
+        """As `gym.make` sets it, with keywords fit for JSON, and the length of an episode."""
+        return self._spec
+
+    @spec.setter
+    def spec(self, spec: EnvSpec | None) -> None:
+        self._spec = spec and replace(
+            spec,
+            kwargs={name: plain(value) for name, value in spec.kwargs.items()},
+            max_episode_steps=spec.max_episode_steps or self.simulation.episode_steps,
+        )
+
     def _require_reset(self) -> None:
         if not self._started:
             raise ResetNeeded("call reset() first")
@@ -58,6 +77,7 @@ class _Adapter:
     def _frames(self, every_lane: bool = True) -> tuple[np.ndarray, ...]:
         self._require_reset()
         lanes = np.arange(len(self.simulation.lanes) if every_lane else 1)
+        require_room(f"{len(lanes):,} frames", len(lanes) * _FRAME_BYTES)
         observations = enumerate(self.simulation.sense_each(lanes))
         return tuple(self.parts.draw(self.simulation, lane, seen) for lane, seen in observations)
 
@@ -72,6 +92,11 @@ class _Adapter:
 
 
 class SingleEnv(_Adapter, gym.Env):
+    """One lane of a world. A subclass sets `parts`, and may set `metadata`.
+
+    It should name `gymnasium.Env` as a base too, because skrl looks at direct bases alone.
+    """
+
     def __init__(self, render_mode: str | None = None, **keywords: Any) -> None:
         super().__init__(1, render_mode, keywords)
         self.observation_space = self.simulation.observation_space
@@ -81,12 +106,12 @@ class SingleEnv(_Adapter, gym.Env):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         settings = self.simulation.settings(options or {})
-        if seed is not None:
-            super().reset(seed=whole_number("seed", seed, 0))
-            self.simulation.lanes["key"] = int(seed) % 2**64
-        elif not self._started:
-            self.simulation.lanes["key"] = self.np_random.integers(2**63)
-        self.simulation.reset(np.array([True]), **settings)
+        mask = np.array([True])
+        if seed is None:
+            self._go_on_unseeded(mask)
+        else:
+            self._seed(whole_number("seed", seed, 0))
+        self.simulation.reset(mask, **settings)
         self._started = True
         self._show()
         return self.simulation.sense_first(), {}
@@ -139,6 +164,7 @@ class BatchedEnv(_Adapter, VectorEnv):
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._ended = np.zeros(self.num_envs, bool)
+        self._lane_values: dict[str, list[Any]] = {}
 
     def reset(
         self,
@@ -149,7 +175,7 @@ class BatchedEnv(_Adapter, VectorEnv):
         options = dict(options or {})
         mask = self._checked_mask(options.pop("reset_mask", None))
         settings = self.simulation.settings(options)
-        self._seed(seed, mask)
+        self._seed_lanes(seed, mask)
         self.simulation.reset(mask, **settings)
         self._ended = self._ended & ~mask
         self._started = True
@@ -180,15 +206,45 @@ class BatchedEnv(_Adapter, VectorEnv):
     def render(self) -> Any:
         return self._frames() if self.render_mode == "rgb_array" else None
 
+    def call(self, name: str, *arguments: Any, **keywords: Any) -> tuple[Any, ...]:
+        """For each lane, what a single env has under `name`, called if it is a method."""
+        if name in ("reset", "step", "close"):
+            raise ValueError(f"the lanes of a batch act together: use its own {name}()")
+        if name == "render":
+            return self.render() or (None,) * self.num_envs
+        if name in self._lane_values:
+            values = self._lane_values[name]
+        elif name == "truth":
+            values = [self.parts.truth(self.simulation.alone(i)) for i in range(self.num_envs)]
+        else:
+            values = [getattr(self, f"single_{name}", None) or getattr(self, name)] * self.num_envs
+        return tuple(each(*arguments, **keywords) if callable(each) else each for each in values)
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        return self.call(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """Give all lanes one value, or each its own from a list or tuple.
+
+        An attribute that the batch already has, such as `render_mode`, is shared by its lanes.
+        """
+        values = list(values) if isinstance(values, list | tuple) else [values] * self.num_envs
+        if len(values) != self.num_envs:
+            raise ValueError(f"expected one value or {self.num_envs}; got {len(values)}")
+        if not hasattr(self, name):
+            self._lane_values[name] = values
+        elif all(value == values[0] for value in values):
+            setattr(self, name, values[0])
+        else:
+            raise ValueError(f"the lanes of a batch share {name}, so it takes one value")
+
     def _observe(self) -> Any:
         self._show()
         return self.simulation.sense()
 
     def _final_infos(self, ended: np.ndarray) -> dict[str, Any]:
-        final = np.full(self.num_envs, None, object)
-        lanes = np.flatnonzero(ended)
-        for lane, observation in zip(lanes, self.simulation.sense_each(lanes), strict=True):
-            final[lane] = observation
+        final, (lanes,) = np.empty(self.num_envs, object), ended.nonzero()
+        final[lanes] = np.fromiter(self.simulation.sense_each(lanes), object, len(lanes))
         return {
             "final_obs": final,
             "_final_obs": ended,
@@ -206,19 +262,15 @@ class BatchedEnv(_Adapter, VectorEnv):
             raise ResetNeeded("the first reset() must cover every lane")
         return mask
 
-    def _seed(self, seed: Any, mask: np.ndarray) -> None:
-        seeds: dict[int, int] = {}
+    def _seed_lanes(self, seed: Any, mask: np.ndarray) -> None:
         if isinstance(seed, Sequence | np.ndarray):
             if len(seed) != self.num_envs:
                 raise ValueError(f"expected one seed or {self.num_envs}; got {len(seed)}")
             seeds = {i: whole_number("seed", s, 0) for i, s in enumerate(seed) if s is not None}
-        elif seed is not None:
-            first = whole_number("seed", seed, 0)
-            super().reset(seed=first)
-            seeds = dict(enumerate(range(first, first + self.num_envs)))
-        keys = self.simulation.lanes["key"]
-        if not self._started:
-            keys[:] = self.np_random.integers(2**63, size=self.num_envs)
-        for lane, lane_seed in seeds.items():
-            if mask[lane]:
-                keys[lane] = lane_seed % 2**64
+            self._go_on_unseeded(mask)
+            for lane in filter(mask.__getitem__, seeds):
+                self.simulation.lanes["key"][lane] = seeds[lane] % 2**64
+        elif seed is None:
+            self._go_on_unseeded(mask)
+        else:
+            self._seed(whole_number("seed", seed, 0), mask)

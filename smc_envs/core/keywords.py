@@ -1,9 +1,38 @@
 """A world's keywords are written in its simulation alone. Its envs show them as their own."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Collection, Iterable
+from enum import Enum
 from functools import cache, wraps
 from inspect import Parameter, signature
+from pathlib import Path
 from typing import Any
+
+import numpy as np
+
+
+class UnknownKeywordError(TypeError, ValueError):
+    """Some libraries try a keyword, and drop it only on a `TypeError` in Python's own words."""
+
+
+def check_keywords(names: Iterable[str], accepted: Collection[str]) -> None:
+    for name in names:
+        if name not in accepted:
+            raise UnknownKeywordError(
+                f"unknown keyword {name!r}; accepted: {', '.join(accepted)} "
+                f"(__init__() got an unexpected keyword argument {name!r})"
+            )
+
+
+def plain(value: Any) -> Any:
+    """A keyword's value, in a form that means the same and that JSON can hold."""
+    if isinstance(value, os.PathLike):
+        return str(Path(value).expanduser().absolute())
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    if type(value) in (list, tuple):
+        return type(value)(map(plain, value))
+    return value.value if isinstance(value, Enum) else value
 
 
 @cache

@@ -2,8 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from copy import copy
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from gymnasium import spaces
@@ -34,6 +35,7 @@ class Simulation(ABC):
     lanes: np.ndarray  # one record per lane
     actions: DiscreteActions | BoxActions
     observation_space: spaces.Space
+    episode_steps: int | None = None  # the most that an episode lasts
     metadata: Mapping[str, Any] = {}  # what its keywords change in the env's metadata
 
     @abstractmethod
@@ -59,6 +61,12 @@ class Simulation(ABC):
     def sense_first(self) -> Any:
         """The observation of a simulation that has one lane."""
         return _row(self.sense(), 0)
+
+    def alone(self, lane: int) -> Self:
+        """A view of one lane, for its truth."""
+        view = copy(self)
+        view.lanes = self.lanes[lane : lane + 1]
+        return view
 
 
 def _row(batch: Any, lane: int) -> Any:

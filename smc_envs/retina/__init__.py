@@ -2,13 +2,16 @@
 
 from typing import Unpack
 
+from gymnasium import Env
+from gymnasium.vector import VectorEnv
+
 from smc_envs.core.adapters import RENDER_MODES, BatchedEnv, Parts, SingleEnv
 from smc_envs.retina.drawing import draw
 from smc_envs.retina.task import Retina, RetinaKeywords
 from smc_envs.retina.truth import RetinaTruth
 
 
-class SaccadingRetinaEnv(SingleEnv):
+class SaccadingRetinaEnv(SingleEnv, Env):
     """A grid of receptive fields, sharp only at its centre, saccades over an image.
 
     ## Observation
@@ -48,5 +51,7 @@ class SaccadingRetinaEnv(SingleEnv):
         super().__init__(render_mode, **keywords)
 
 
-class SaccadingRetinaVectorEnv(BatchedEnv):
+class SaccadingRetinaVectorEnv(BatchedEnv, VectorEnv):
+    """Many lanes of the same world, with the same keywords."""
+
     parts, metadata = SaccadingRetinaEnv.parts, SaccadingRetinaEnv.metadata

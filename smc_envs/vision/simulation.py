@@ -45,6 +45,7 @@ class VisualSimulation(Simulation):
     """
 
     headings = smallest_scene = 1
+    episode_steps: int
     tasks: dict[str, int]  # each one's episode length
 
     def __init__(

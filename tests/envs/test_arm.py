@@ -130,7 +130,7 @@ def test_blackout_starts_on_time(keywords, options, first_blind):
     assert not touch[first_blind - 1 :].any()
 
 
-def test_fault_14_the_oracle_solves_the_task_and_standing_still_does_not():
+def test_the_oracle_solves_the_task_and_standing_still_does_not():
     task = TASKS["arm-follow"]
     assert task.score(Oracle())["score"] >= 0.98
     assert task.score(controls.still())["score"] == pytest.approx(0.48, abs=0.005)
@@ -138,7 +138,7 @@ def test_fault_14_the_oracle_solves_the_task_and_standing_still_does_not():
 
 
 @pytest.mark.parametrize(("forth", "back"), [(5, 5), (10, 10), (10, 2), (20, 3), (40, 4)])
-def test_fault_13_jitter_and_sawtooth_earn_little(forth, back):
+def test_jitter_and_sawtooth_earn_little(forth, back):
     shaker = controls.Shaker(forth, back)
     _, rewards, _, truth = trial(lambda envs, step: shaker.actions(envs))
     assert rewards.sum(axis=0).max() < 0.70

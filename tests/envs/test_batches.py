@@ -111,3 +111,45 @@ def test_an_ended_lane_must_be_reset_when_autoreset_is_off():
 def test_the_number_of_lanes_is_limited(lanes):
     with pytest.raises(ValueError, match="num_envs must be a whole number from 1 to"):
         gym.make_vec(ARM, lanes)
+
+
+@pytest.mark.parametrize(
+    ("env_id", "lanes", "keywords"),
+    [
+        (CEILING, 4096, {"camera_size": 256}),
+        (CEILING, 4096, {"camera_size": 256, "task": "explore", "motor": "continuous"}),
+        (RETINA, 200_000, {"rings": 9}),
+        (ARM, 2**20, {}),
+    ],
+)
+def test_limits_hold_together(env_id, lanes, keywords):
+    with pytest.raises(ValueError, match=f"{lanes:,} lanes of .* the limit is 4 GiB"):
+        gym.make_vec(env_id, lanes, **keywords)
+
+
+@pytest.mark.parametrize("env_id", IDS)
+def test_attributes_of_lanes_work_as_in_gymnasiums_loop(env_id):
+    native, looped = pair(env_id, 3, AutoresetMode.NEXT_STEP, render_mode="rgb_array")
+    reset_both(native, looped, seed=0)
+    step_both(native, looped, native.action_space.sample())
+    assert same(native.call("render"), looped.call("render"))
+    for ours, theirs in zip(native.get_attr("truth"), looped.get_attr("truth"), strict=True):
+        assert np.array_equal(ours.best_actions(), theirs.best_actions())
+        assert env_id != ARM or np.array_equal(ours.tips, theirs.tips)
+    for envs in (native, looped):
+        envs.set_attr("label", ["a", "b", "c"])
+        envs.set_attr("render_mode", None)
+        with pytest.raises(ValueError, match="3"):
+            envs.set_attr("label", [1, 2])
+        with pytest.raises(AttributeError):
+            envs.get_attr("absent")
+    for name in ("label", "render_mode", "render", "action_space", "observation_space"):
+        assert native.get_attr(name) == looped.get_attr(name)
+
+
+@pytest.mark.parametrize("keywords", [{}, IMPERFECT], ids=str)
+@pytest.mark.parametrize("env_id", [RETINA, CEILING])
+def test_each_key_of_a_batch_is_contiguous(env_id, keywords):
+    envs = gym.make_vec(env_id, 3, **keywords)
+    for observations in (envs.reset()[0], envs.step([0, 0, 0])[0]):
+        assert all(readings.flags.c_contiguous for readings in observations.values())

@@ -70,7 +70,7 @@ def test_the_true_successors_are_the_sensels_that_always_agree(side):
 @pytest.mark.parametrize(
     "actions", [WORDS, ["forward", "clockwise"], ["forward forward forward", "backward", "left"]]
 )
-def test_fault_14_the_oracle_arrives_by_a_shortest_path(actions):
+def test_the_oracle_arrives_by_a_shortest_path(actions):
     poses = [
         (complex(x, y), 1j**k) for x in range(-14, 15) for y in range(-14, 15) for k in range(4)
     ]
@@ -92,7 +92,7 @@ def test_fault_14_the_oracle_arrives_by_a_shortest_path(actions):
     assert chisquare(np.bincount(taken)[1:], expected).pvalue > 0.001
 
 
-def test_fault_13_arrival_pays_once_and_less_for_a_detour():
+def test_arrival_pays_once_and_less_for_a_detour():
     env = gym.make(CEILING)
     env.reset(seed=0)
     rewards, terminated = [env.step(0)[1] for _ in range(3)], False

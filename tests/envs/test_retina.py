@@ -53,7 +53,7 @@ def test_coupled_fields_pass_on_their_readings():
 
 
 @pytest.mark.parametrize("keywords", [{}, {"scramble": 5}, {"scramble": 5, "rings": 2}])
-def test_fault_14_the_oracle_brings_every_goal_to_the_fovea(keywords):
+def test_the_oracle_brings_every_goal_to_the_fovea(keywords):
     envs = gym.make_vec(RETINA, 50, **keywords)
     before, _ = envs.reset(seed=0)
     fovea = list(before)[len(before) // 2 - 1]
@@ -63,7 +63,7 @@ def test_fault_14_the_oracle_brings_every_goal_to_the_fovea(keywords):
         before = after
 
 
-def test_fault_13_a_repeated_saccade_earns_chance():
+def test_a_repeated_saccade_earns_chance():
     envs = gym.make_vec(RETINA, 400)
     envs.reset(seed=0)
     hits = sum(envs.step(np.arange(400) % 8)[1] for _ in range(100)).reshape(-1, 8).sum(axis=0)

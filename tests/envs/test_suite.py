@@ -1,4 +1,4 @@
-"""What every env promises. Tests named `fault_N` guard against faults that other suites shipped."""
+"""What every env promises."""
 
 import copy
 import inspect
@@ -62,7 +62,7 @@ def test_observations_stay_in_their_space(env_id, keywords):
         assert [type(value) for value in (reward, *flags)] == [float, bool, bool]
 
 
-def test_fault_1_a_seed_gives_one_run_in_fresh_processes():
+def test_a_seed_gives_one_run_in_fresh_processes():
     script = f"""
 import gymnasium as gym
 for env_id in {IDS}:
@@ -76,7 +76,7 @@ for env_id in {IDS}:
 
 
 @every_variant
-def test_fault_2_a_used_env_equals_a_fresh_one(env_id, keywords):
+def test_a_used_env_equals_a_fresh_one(env_id, keywords):
     used, fresh = gym.make(env_id, **keywords), gym.make(env_id, **keywords)
     aids = {"distance": 0.3, "blackout": 0.0, "reward": "shaped"} if env_id == ARM else None
     used.reset(seed=1, options=aids)
@@ -91,7 +91,7 @@ def test_fault_2_a_used_env_equals_a_fresh_one(env_id, keywords):
 
 @every_id
 @pytest.mark.parametrize("make", [gym.make, lambda env_id: gym.make_vec(env_id, 2)])
-def test_fault_3_observations_belong_to_the_caller(env_id, make):
+def test_observations_belong_to_the_caller(env_id, make):
     env, twin = make(env_id), make(env_id)
     kept, _ = env.reset(seed=0)
     snapshot = copy.deepcopy(kept)
@@ -105,7 +105,7 @@ def test_fault_3_observations_belong_to_the_caller(env_id, make):
 
 @every_variant
 @pytest.mark.parametrize("clone", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
-def test_fault_5_a_copy_continues_the_same(env_id, keywords, clone):
+def test_a_copy_continues_the_same(env_id, keywords, clone):
     env = gym.make(env_id, **keywords)
     env.reset(seed=0)
     rollout(env, random_actions(env, 17))
@@ -116,7 +116,7 @@ def test_fault_5_a_copy_continues_the_same(env_id, keywords, clone):
         np.testing.assert_allclose(one, other, rtol=0, atol=1e-9)
 
 
-def test_fault_6_workers_find_the_ids():
+def test_workers_find_the_ids():
     script = f"""
 import gymnasium as gym, joblib
 make = lambda env_id: gym.make(env_id).spec.name
@@ -131,7 +131,7 @@ for context in ("spawn", "fork"):
     assert python("-c", script).stdout.splitlines() == [str(names), "(2, 3)", "(2, 3)"]
 
 
-def test_fault_7_frames_need_no_screen():
+def test_frames_need_no_screen():
     script = f"""
 import sys, gymnasium as gym
 for env_id in {IDS}:
@@ -168,7 +168,7 @@ def test_the_window_shows_the_frame(env_id):
         (ARM, {}, 240, (True, False)),
     ],
 )
-def test_fault_8_a_time_limit_truncates(env_id, keywords, length, flags):
+def test_a_time_limit_truncates(env_id, keywords, length, flags):
     env = gym.make(env_id, **keywords)
     env.reset(seed=0)
     ends = [env.step(np.zeros(env.action_space.shape, int))[2:4] for _ in range(length)]
@@ -177,14 +177,14 @@ def test_fault_8_a_time_limit_truncates(env_id, keywords, length, flags):
 
 @pytest.mark.parametrize("env_id", [RETINA, CEILING])
 @pytest.mark.parametrize("action", [np.int64(3), np.uint8(3), np.array(3), np.array(3, np.int32)])
-def test_fault_9_any_integer_is_an_action(env_id, action):
+def test_any_integer_is_an_action(env_id, action):
     env, twin = gym.make(env_id), gym.make(env_id)
     env.reset(seed=0), twin.reset(seed=0)
     assert same(env.step(action)[:4], twin.step(3)[:4])
 
 
 @every_variant
-def test_fault_10_sb3_policies_take_the_observations(env_id, keywords):
+def test_sb3_policies_take_the_observations(env_id, keywords):
     env = gym.make(env_id, **keywords)
     model = PPO("MlpPolicy" if env_id == ARM else "MultiInputPolicy", env, n_steps=8, batch_size=8)
     action, _ = model.learn(8).predict(env.reset()[0])

@@ -22,4 +22,4 @@ while (following := int(learner.successors[0, ring[-1]])) not in ring:
 print("the sensors, in order around the ring:", ring)
 print("their true places:", wiring[ring].tolist())
 algebra = learner.algebra(depth=12)
-print("repeats that make a full turn:", [algebra.order(action) for action in range(3)])
+print("repeats that make a full turn:", [algebra.order(action) for action in (1, 2, 3)])

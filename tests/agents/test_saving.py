@@ -1,5 +1,7 @@
+import io
 import json
 import shutil
+import zipfile
 from pathlib import Path
 
 import gymnasium as gym
@@ -18,6 +20,7 @@ from smc_bench import write_report
 from support import ARM, CEILING, RETINA, ROOT, same
 
 FIXTURES = ROOT / "tests/fixtures/format-1"
+SENSORIMOTOR = ["visual-field", "field-map", "permutation", "soft-permutation"]
 LEARNERS = {
     "random": (agents.RandomLearner, ARM),
     "visual-field": (lambda: agents.VisualFieldLearner(4, sample_size=150), RETINA),
@@ -64,7 +67,7 @@ def test_a_loaded_learner_predicts_identically(build, env_id, seed, steps):
     assert np.array_equal(behaviour(loaded, env_id), behaviour(learner, env_id))
 
 
-@pytest.mark.parametrize("name", ["visual-field", "field-map", "permutation", "soft-permutation"])
+@pytest.mark.parametrize("name", SENSORIMOTOR)
 def test_a_loaded_learner_learns_on(name):
     build, env_id = LEARNERS[name]
     learner = build().learn(World(env_id, 100))
@@ -106,6 +109,88 @@ def test_damaged_and_foreign_files_name_their_cause():
         load("newer.npz")
     with pytest.raises(ValueError, match="holds a learner, not a recording"):
         Recording.load("good.npz")
+
+
+def rewrite(path, edit=None, **entries):
+    """Edit an archive's header as JSON, or replace its entries' bytes."""
+    with zipfile.ZipFile(path) as archive:
+        found = {name.removesuffix(".npy"): archive.read(name) for name in archive.namelist()}
+    if edit:
+        header = json.loads(np.load(io.BytesIO(found["header"])).tobytes())
+        edit(header)
+        entries["header"] = npy(np.frombuffer(json.dumps(header).encode(), np.uint8))
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, content in (found | entries).items():
+            archive.writestr(f"{name}.npy", content)
+
+
+def npy(array, shape=None):
+    header = np.lib.format.header_data_from_array_1_0(array) | {"shape": shape or array.shape}
+    np.lib.format.write_array_header_1_0(file := io.BytesIO(), header)
+    return file.getvalue() + array.tobytes()
+
+
+def attribute(value):
+    return lambda header: header["content"]["dict"][2][1]["dict"].append(["extra", value])
+
+
+def nested(depth):
+    return {"list": [nested(depth - 1)]} if depth else 0
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"edit": attribute({"list": [{"array": "array_0"}] * 100})}, "twice"),
+        ({"edit": attribute({"array": "array_0.npy"})}, "twice"),
+        ({"edit": attribute(nested(100))}, "nested more than 64"),
+        ({"header": npy(np.frombuffer(b"[" * 100_000, np.uint8))}, "recursion"),
+        ({"array_0": npy(np.zeros(1), (10**12,))}, ""),
+        ({"array_0": npy(np.zeros(1), (10**10, 10**10))}, ""),
+        ({"array_0": npy(np.zeros(1, "V0"), (10**12,))}, "no size"),
+        ({"edit": lambda header: header.pop("content")}, "lacks 'content'"),
+        ({"edit": lambda header: header.update(content=None)}, ""),
+        ({"edit": lambda header: header.update(format="2")}, ""),
+    ],
+)
+def test_an_archive_past_the_limits_is_refused(changes, message):
+    agents.PermutationLearner().learn(World(CEILING, 0)).save("odd.npz")
+    rewrite("odd.npz", **changes)
+    with pytest.raises(ValueError, match=rf"odd\.npz is damaged.*{message}"):
+        load("odd.npz")
+
+
+def test_an_archive_may_be_zipped_again_but_not_without_limit():
+    agents.PermutationLearner().learn(World(CEILING, 0)).save("zipped.npz")
+    rewrite("zipped.npz")
+    assert load("zipped.npz").unresolved()
+    rewrite("zipped.npz", array_0=npy(np.zeros(9 * 10**6)))
+    with pytest.raises(ValueError, match="would unpack to 72,0"):
+        load("zipped.npz")
+
+
+@pytest.mark.parametrize("name", [*SENSORIMOTOR, "recording"])
+def test_a_missing_key_or_a_misshapen_table_is_refused(name):
+    kind, opener = ("recording", Recording.load) if name == "recording" else ("learner", load)
+    saved = read_archive(FIXTURES / f"{name}.npz", kind)
+    for part in (saved, saved.get("state", saved.get("transitions"))):
+        for key, value in list(part.items()):
+            edits = [{}, {key: value[1:]}] if isinstance(value, np.ndarray) else [{}]
+            for edit in edits:
+                del part[key]
+                part.update(edit)
+                write_archive("odd.npz", kind, saved)
+                part[key] = value
+                with pytest.raises(ValueError, match="damaged"):
+                    opener("odd.npz")
+
+
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    Recording.record(World(ARM, 5)).save("~/stream.npz")
+    Recording.load("~/stream.npz").teach(agents.RandomLearner()).save("~/learner.npz")
+    assert load("~/learner.npz").trained_on
+    assert [path.name for path in tmp_path.iterdir()] == ["home"]
 
 
 def test_loading_runs_no_code():

@@ -1,10 +1,37 @@
-"""Refuses actions that an env might take without a word, and turn into a wrong score."""
+"""Actions that are labels, and a check on all actions, since an env may take NaN in silence."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
+from numpy.typing import ArrayLike
+
+
+class Labels(spaces.Space):
+    """Discrete actions that are words, or numbers with gaps, such as key codes.
+
+    `labels` lists them in ascending order, and `n` is their number.
+    """
+
+    def __init__(self, labels: ArrayLike) -> None:
+        self.labels: np.ndarray = np.unique(np.asarray(labels))
+        self.n = len(self.labels)
+        if not self.n or self.labels.dtype.kind not in "iuU":
+            raise ValueError(f"labels must be whole numbers or words; got {labels!r}")
+        super().__init__((), self.labels.dtype)
+
+    def sample(self, mask: Any = None, probability: Any = None) -> Any:
+        return self.np_random.choice(self.labels, p=probability)
+
+    def contains(self, x: Any) -> bool:
+        return np.ndim(x) == 0 and x in self.labels.tolist()
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Labels) and self.labels.tolist() == other.labels.tolist()
+
+    def __repr__(self) -> str:
+        return f"Labels({self.labels.tolist()})"
 
 
 def require_actions(space: spaces.Space, actions: Any, lanes: int | None = None) -> None:

@@ -101,7 +101,7 @@ class Agent(ABC):
         """Write the learner as data alone. `smc_agents.load` reads it."""
         self.require_spaces()
         kind = type(self)
-        identity = {"class": kind.__name__, "built_in": kind.__module__.startswith("smc_agents.")}
+        identity = {"class": kind.__name__, "built_in": is_built_in(kind)}
         write_archive(path, "learner", identity | {"state": self.saved_state()})
 
     def saved_state(self) -> dict[str, Any]:
@@ -118,6 +118,10 @@ class Agent(ABC):
     def drop_caches(self) -> None:
         """Forget every `cached_property`, after new experience."""
         self.__dict__ = Agent.saved_state(self)
+
+
+def is_built_in(kind: type) -> bool:
+    return kind.__module__.startswith("smc_agents.")
 
 
 class StreamLearner(Agent):

@@ -6,10 +6,13 @@ from collections.abc import Mapping
 import numpy as np
 from gymnasium import spaces
 
+from smc_agents.core.actions import Labels
+from smc_agents.core.arguments import whole_number
 from smc_agents.core.batches import GOAL, Batch, leading_shape
 from smc_agents.core.transitions import Transitions
 
 MAX_TABLE_BYTES = 4 * 2**30
+MAX_ACTIONS = 2**20
 
 
 class Sensor:
@@ -19,7 +22,7 @@ class Sensor:
     """
 
     def __init__(self, observation_space: spaces.Space, action_space: spaces.Space) -> None:
-        if not isinstance(action_space, spaces.Discrete):
+        if not isinstance(action_space, spaces.Discrete | Labels):
             raise ValueError(f"needs discrete actions; got {action_space}")
         boxes = observation_space if isinstance(observation_space, spaces.Dict) else None
         fields = {key: boxes[key] for key in boxes if key != GOAL} if boxes else {}
@@ -31,7 +34,12 @@ class Sensor:
         self.sizes = [math.prod(field.shape or ()) for field in fields.values()]
         self.slices = side_by_side(self.sizes)
         self.sensels, self.actions = sum(self.sizes), int(action_space.n)
-        self.first_action = int(action_space.start)
+        whole_number("the number of actions", self.actions, 1, MAX_ACTIONS)
+        self.labels = (  # the actions as the user calls them, in the order of all tables
+            action_space.labels
+            if isinstance(action_space, Labels)
+            else action_space.start + np.arange(self.actions)
+        )
         # Wide enough that no two readings become equal.
         self.dtype = np.result_type(np.float32, *(str(field.dtype) for field in fields.values()))
 
@@ -54,12 +62,14 @@ class Sensor:
     def read_actions(self, actions: Batch, count: int) -> np.ndarray:
         """One action or `count` of them, as `[count]` counted from 0."""
         given = np.broadcast_to(actions, count)
-        known = (given >= self.first_action) & (given < self.first_action + self.actions)
-        if given.dtype.kind == "f":  # as a log read from text has them
-            known &= given == given.round()
+        known, numbers = np.zeros(count, bool), np.zeros(count, np.int64)
+        if given.dtype.kind in ("UO" if self.labels.dtype.kind == "U" else "biuf"):
+            numbers = np.searchsorted(self.labels[:-1], given)
+            known = self.labels[numbers] == given
         if not known.all():
-            raise ValueError(f"actions must be in {self._action_space}; got {given[~known][0]}")
-        return given.astype(np.int64) - self.first_action
+            bad = given[~known].item(0)
+            raise ValueError(f"actions must be in {self._action_space}; got {bad!r}")
+        return numbers
 
     def read_goal(self, observations: Batch, field: str | None) -> tuple[int, np.ndarray]:
         """The field that the goal is for, and the goal as `[row, sensel]`.

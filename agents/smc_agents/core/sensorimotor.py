@@ -8,7 +8,7 @@ from gymnasium import spaces
 from threadpoolctl import ThreadpoolController
 
 from smc_agents.core.batches import GOAL
-from smc_agents.core.learner import StreamLearner
+from smc_agents.core.learner import StreamLearner, is_built_in
 from smc_agents.core.sensor import Sensor
 from smc_agents.core.transitions import Transitions
 
@@ -33,6 +33,12 @@ class SensorimotorLearner(StreamLearner):
     ) -> None:
         self.sensor = Sensor(observation_space, action_space)
 
+    @property
+    def action_labels(self) -> np.ndarray:
+        """The actions, in the order that every array with an axis of actions has."""
+        self.require_spaces()
+        return self.sensor.labels
+
     def check_spaces(self, observation_space: spaces.Space, action_space: spaces.Space) -> None:
         Sensor(observation_space, action_space)
         if not isinstance(observation_space, spaces.Dict) or GOAL not in observation_space.spaces:
@@ -51,10 +57,23 @@ class SensorimotorLearner(StreamLearner):
     def restore(self, state: dict[str, Any]) -> None:
         super().restore(state)
         self.sensor = Sensor(self.observation_space, self.action_space)
+        if is_built_in(type(self)):  # kernels trust the tables' shapes, so a file's are checked
+            blank = type(self)()
+            vars(blank).update({name: state[name] for name in vars(blank)})
+            blank.setup(self.observation_space, self.action_space, np.random.default_rng(0))
+            for name, new in vars(blank).items():
+                if name != "trained_on" and _layout(vars(self)[name]) != _layout(new):
+                    raise ValueError(f"{name} does not fit the learner's spaces")
 
     @abstractmethod
     def update(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray) -> None:
         """Learn from readings `[row, sensel]` around actions `[row]`."""
+
+
+def _layout(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _layout(part) for key, part in value.items()}
+    return (value.shape, value.dtype) if isinstance(value, np.ndarray) else None
 
 
 def merged(batches: list[Readings]) -> list[Readings]:

@@ -7,12 +7,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from smc_agents.core.batches import Batch, arrays_in, batch_size, map_arrays, rows
+from smc_agents.core.batches import Batch, map_arrays, rows
 
 
 @dataclass(frozen=True, eq=False)
 class Transitions:
-    """A batch of steps, a row each. No row spans a reset. `start` marks an episode's first step."""
+    """A batch of steps, a row each. No row spans a reset.
+
+    `lane` says which copy of the env a row comes from, and `start` marks an episode's first step.
+    The rows of one lane come in the order in which they were taken.
+    """
 
     observation: Batch
     action: Batch
@@ -21,7 +25,7 @@ class Transitions:
     terminated: np.ndarray
     truncated: np.ndarray
     lane: Any = None  # by default, row i comes from lane i
-    start: Any = None
+    start: Any = None  # by default, no row is marked
 
     def __post_init__(self) -> None:
         if self.lane is None:
@@ -50,33 +54,11 @@ class Transitions:
 
         `episodes` gives each row a label, which no other episode has. An episode's last action
         leads to no reading, so it is dropped; the log's very last action may be left out.
+
+        `observations` is a table `[row, sensel]`, or a dict of such tables or of single columns.
+        `actions` are numbers or words. Raises `ValueError`, naming the row, for a value that is
+        missing or is no finite number.
         """
-        observations = map_arrays(np.asarray, observations)
-        count = batch_size(observations)
-        actions = np.asarray(actions)
-        rewards = np.zeros(count) if rewards is None else np.asarray(rewards, float)
-        labels: np.ndarray = np.zeros(count) if episodes is None else np.asarray(episodes)
-        if any(len(array) != count for array in [*arrays_in(observations), labels]):
-            raise ValueError(f"every observation key, and episodes, must have {count} rows")
-        if {len(actions), len(rewards)} - {count, count - 1}:
-            raise ValueError(
-                f"{count} observations need {count} or {count - 1} actions and rewards"
-            )
-        continues = labels[1:] == labels[:-1]
-        if (~continues).sum() >= max(len(np.unique(labels)), 1):
-            # Flags could mark first rows or last ones, and a wrong guess would span a reset.
-            raise ValueError(
-                "episodes must give each episode a label of its own. From flags on each episode's "
-                "first row, use np.cumsum(flags); on its last, np.cumsum(flags) - flags"
-            )
-        kept = np.flatnonzero(continues)
-        return Transitions(
-            rows(observations, kept),
-            actions[kept],
-            rows(observations, kept + 1),
-            rewards[kept],
-            np.zeros(len(kept), bool),
-            ~np.append(continues, False)[kept + 1],
-            np.zeros(len(kept), int),
-            ~np.append(False, continues)[kept],
-        )
+        from smc_agents.core.logs import read_log  # it loads pandas
+
+        return Transitions(*read_log(observations, actions, episodes, rewards))

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium import spaces
 
+from smc_agents.core.arguments import whole_number
 from smc_agents.core.batches import Batch
 from smc_agents.core.sensorimotor import Readings, SensorimotorLearner, merged
 from smc_agents.fields.coupling import excess_evidence, find_coupled
@@ -53,11 +54,11 @@ class FieldMapLearner(SensorimotorLearner):
         """bool `[action, field before, field after]`: which fields feed which."""
         return find_coupled(*self._evidence)
 
-    def field_map(self, action: int, field: int) -> FieldMap:
-        """How `field` is best predicted across `action`. Both count from 0."""
-        if (action, field) not in self._maps:
-            self._maps[action, field] = self._regress(action, field)
-        return self._maps[action, field]
+    def field_map(self, action: Any, field: int) -> FieldMap:
+        """How `field`, counted from 0, is best predicted across `action`."""
+        self.require_spaces()
+        field = whole_number("field", field, 0, len(self.sensor.keys) - 1)
+        return self._map(self.sensor.read_actions(action, 1).item(), field)
 
     def predict_next(self, observation: Any, action: Any) -> tuple[np.ndarray, np.ndarray]:
         """The mean and standard deviation of each sensel after `action`, fields side by side."""
@@ -69,7 +70,7 @@ class FieldMapLearner(SensorimotorLearner):
             lanes = actions == taken
             before = readings[lanes]
             for field, at in enumerate(slices):
-                source, weights, offset, covariance = self.field_map(taken, field)
+                source, weights, offset, covariance = self._map(taken, field)
                 mean[lanes, at] = before[:, slices[source]] @ weights + offset
                 deviation[lanes, at] = np.sqrt(covariance.diagonal().clip(0))
         return (mean[0], deviation[0]) if is_single else (mean, deviation)
@@ -91,7 +92,7 @@ class FieldMapLearner(SensorimotorLearner):
                 )
             ]
         actions = np.argmax([each.evidence(readings, goal) for each in self._saccades[field]], 0)
-        return actions + self.sensor.first_action, Memory(readings, looks, actions)
+        return self.sensor.labels[actions], Memory(readings, looks, actions)
 
     def saved_state(self) -> dict[str, Any]:
         self._release()
@@ -142,6 +143,11 @@ class FieldMapLearner(SensorimotorLearner):
     @cached_property
     def _averager(self) -> Averager:
         return Averager(self._statistics, self.sensor.slices, self.coupled())
+
+    def _map(self, action: int, field: int) -> FieldMap:
+        if (action, field) not in self._maps:
+            self._maps[action, field] = self._regress(action, field)
+        return self._maps[action, field]
 
     def _regress(self, action: int, field: int) -> FieldMap:
         statistics, source = self._statistics[action], int(self._sources[action, field])

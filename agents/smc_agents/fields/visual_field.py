@@ -135,7 +135,7 @@ class VisualFieldLearner(SensorimotorLearner):
         outcomes = counts[actions, states, columns]  # [row, action, state after]
         hits = np.take_along_axis(outcomes, wanted, axis=2)[:, :, 0]
         chances = hits / np.maximum(outcomes.sum(axis=2), 1)
-        return chances.argmax(axis=1) + self.sensor.first_action
+        return self.sensor.labels[chances.argmax(axis=1)]
 
     def saved_state(self) -> dict[str, Any]:
         self._sample = merged(self._sample)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import combinations, pairwise
+from typing import Any
 
 import networkx as nx
 
@@ -9,7 +10,8 @@ from smc_agents.permutations.graph import UndecidableError
 
 _ORIGIN = 0
 
-Path = tuple[int, ...]
+Action = Any  # as the user calls it: a number or a word
+Path = tuple[Action, ...]
 
 
 class ActionAlgebra:
@@ -17,10 +19,10 @@ class ActionAlgebra:
 
     def __init__(self, graph: nx.MultiDiGraph) -> None:
         self.graph = graph
-        self.actions: list[int] = graph.graph["actions"]  # those that conserve something
+        self.actions: list[Action] = graph.graph["actions"]  # those that conserve something
         self._leads_to = {(node, action): end for node, end, action in graph.edges(keys=True)}
 
-    def node(self, path: Iterable[int], start: int = _ORIGIN) -> int:
+    def node(self, path: Iterable[Action], start: int = _ORIGIN) -> int:
         """Where `path` ends."""
         for action in path:
             if action not in self.actions:
@@ -30,7 +32,7 @@ class ActionAlgebra:
             start = self._leads_to[start, action]
         return start
 
-    def plan(self, start: int, end: int, using: Iterable[int] | None = None) -> Path | None:
+    def plan(self, start: int, end: int, using: Iterable[Action] | None = None) -> Path | None:
         """A shortest path between two nodes, of all actions or only those in `using`."""
         if start not in self.graph or end not in self.graph:
             raise ValueError(f"nodes run from 0 to {len(self.graph) - 1}; got {start} and {end}")
@@ -42,31 +44,31 @@ class ActionAlgebra:
             return None
         return tuple(min(view[here][there]) for here, there in pairwise(nodes))
 
-    def identities(self) -> list[int]:
+    def identities(self) -> list[Action]:
         """The actions that change nothing."""
         return [action for action in self.actions if self.node([action]) == _ORIGIN]
 
-    def inverse(self, action: int) -> int | None:
+    def inverse(self, action: Action) -> Action | None:
         """The single action that undoes `action`."""
         undoing = (other for other in self.actions if self.node([action, other]) == _ORIGIN)
         return next(undoing, None)
 
-    def inverse_path(self, action: int) -> Path | None:
+    def inverse_path(self, action: Action) -> Path | None:
         """A shortest path that undoes `action`."""
         return self.plan(self.node([action]), _ORIGIN)
 
-    def duplicates(self) -> list[list[int]]:
+    def duplicates(self) -> list[list[Action]]:
         """Groups of actions with one and the same effect."""
-        groups: dict[int, list[int]] = {}
+        groups: dict[int, list[Action]] = {}
         for action in self.actions:
             groups.setdefault(self.node([action]), []).append(action)
         return [group for group in groups.values() if len(group) > 1]
 
-    def commuting_pairs(self) -> list[tuple[int, int]]:
+    def commuting_pairs(self) -> list[tuple[Action, Action]]:
         pairs = combinations(self.actions, 2)
         return [pair for pair in pairs if self.node(pair) == self.node(pair[::-1])]
 
-    def order(self, action: int) -> int | None:
+    def order(self, action: Action) -> int | None:
         """How many repeats of `action` lead back to the start."""
         node = self.node([action])
         for repeats in range(1, len(self.graph) + 1):
@@ -77,21 +79,22 @@ class ActionAlgebra:
             node = self._leads_to[node, action]
         return None
 
-    def decompose(self, action: int) -> Path | None:
+    def decompose(self, action: Action) -> Path | None:
         """A shortest path with the effect of `action`, that uses neither it nor a duplicate."""
         end = self.node([action])
         others = [other for other in self.actions if self.node([other]) != end]
         return self.plan(_ORIGIN, end, others)
 
-    def minimal_generating_set(self, drop_first: Sequence[int] = ()) -> list[int]:
+    def minimal_generating_set(self, drop_first: Sequence[Action] = ()) -> list[Action]:
         """Actions that reach all that the full set does, and of which none can be spared.
 
         Several such sets may exist. Actions are tried for removal in the order `drop_first`, then
         from those that conserve the fewest sensels, as composite ones do.
         """
 
-        def worth(action: int) -> tuple[int, int]:
-            return (self.graph.nodes[self.node([action])]["successors"] >= 0).sum(), -action
+        def worth(action: Action) -> tuple[int, int]:
+            successors = self.graph.nodes[self.node([action])]["successors"]
+            return (successors >= 0).sum(), -self.actions.index(action)
 
         kept = list(self.actions)
         for action in [*drop_first, *sorted(self.actions, key=worth)]:

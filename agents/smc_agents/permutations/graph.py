@@ -4,7 +4,8 @@ A map is `[sensel]`: each sensel's successor, or -1 where that is unknown. Sense
 sensor are lost for good, so the maps of long paths say less and less.
 """
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import networkx as nx
 import numpy as np
@@ -38,22 +39,30 @@ class Atlas(NamedTuple):
         return np.array(list(ends.values())).T
 
 
-def action_graph(successors: np.ndarray, depth: int) -> nx.MultiDiGraph:
+def action_graph(
+    successors: np.ndarray, depth: int, labels: Sequence[Any] | None = None
+) -> nx.MultiDiGraph:
     """The places within `depth` actions of node 0, or `UndecidableError`; never a guess.
 
     Nodes have `path`, `depth` and `successors`. An edge's key, and its `action`, is the action.
     As in Algorithm 1, no edges leave the last layer. Actions that conserve nothing have none.
+    `labels` names the rows of `successors`, which by default count from 0.
     """
     depth = whole_number("depth", depth, 0, MAX_DEPTH)
     atlas = chart(successors, depth, MAX_NODES, _MIN_OVERLAP)
     if len(atlas.paths) == MAX_NODES:
         raise ValueError(f"the graph passes the limit of {MAX_NODES:,} nodes; lower depth")
     _require_decided(atlas, successors, depth)
-    graph: nx.MultiDiGraph = nx.MultiDiGraph(depth=depth, actions=conserving(successors))
+    names = range(len(successors)) if labels is None else labels
+    actions = [names[action] for action in conserving(successors)]
+    graph: nx.MultiDiGraph = nx.MultiDiGraph(depth=depth, actions=actions)
     for node, path in enumerate(atlas.paths):
-        graph.add_node(node, path=path, depth=len(path), successors=atlas.maps[node])
+        named = tuple(names[action] for action in path)
+        graph.add_node(node, path=named, depth=len(path), successors=atlas.maps[node])
     for node, action in np.argwhere(atlas.edges >= 0).tolist():
-        graph.add_edge(node, int(atlas.edges[node, action]), key=action, action=action)
+        graph.add_edge(
+            node, int(atlas.edges[node, action]), key=names[action], action=names[action]
+        )
     return graph
 
 

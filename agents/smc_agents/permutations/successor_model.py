@@ -30,17 +30,16 @@ class SuccessorModel(SensorimotorLearner):
         self.require_spaces()
         return certainty(self.matrices.sum(axis=2))
 
-    def unresolved(self) -> list[int]:
+    def unresolved(self) -> list[Any]:
         """The actions that leave some sensel with several candidates, before or after."""
-        settled = (self.successors >= 0).sum(axis=1)
-        return np.flatnonzero(self.matrices.sum(axis=(1, 2)) > settled).tolist()
+        return self.action_labels[self._is_unresolved()].tolist()
 
     def action_kinds(self) -> list[str]:
         """For each action, whether all sensels have a successor, or some, or none."""
         kinds = np.array(["non-conservative", "quasi-conservative", "conservative"])
         has_successor = self.successors >= 0
         found = kinds[has_successor.any(axis=1).astype(int) + has_successor.all(axis=1)]
-        found[self.unresolved()] = "unresolved"
+        found[self._is_unresolved()] = "unresolved"
         return found.tolist()
 
     def predict_next(self, observation: Any, action: Any) -> np.ma.MaskedArray:
@@ -59,7 +58,7 @@ class SuccessorModel(SensorimotorLearner):
             raise UndecidableError(
                 f"actions {unresolved} are unresolved: learn for longer, or on richer scenes"
             )
-        return action_graph(self.successors, depth)
+        return action_graph(self.successors, depth, self.action_labels.tolist())
 
     def algebra(self, depth: int = 4) -> ActionAlgebra:
         """What the graph says of the actions, using paths of up to `depth` of them."""
@@ -75,7 +74,10 @@ class SuccessorModel(SensorimotorLearner):
             goal_sensels = self.sensor.slices[field]
             self._navigators[field] = Navigator(self.successors, goal_sensels, self.variance)
         belief = self._navigators[field].step(self.sensor.read(observations), goals, state, starts)
-        return belief.actions + self.sensor.first_action, belief
+        return self.sensor.labels[belief.actions], belief
+
+    def _is_unresolved(self) -> np.ndarray:
+        return (self.successors >= 0).sum(axis=1) < self.matrices.sum(axis=(1, 2))
 
     @cached_property
     def _navigators(self) -> dict[int, Navigator]:

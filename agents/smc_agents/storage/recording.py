@@ -12,12 +12,13 @@ from gymnasium import spaces
 from numpy.typing import ArrayLike
 from tqdm import tqdm
 
+from smc_agents.core.actions import Labels
 from smc_agents.core.arguments import whole_number
-from smc_agents.core.batches import Batch, arrays_in, leading_shape
+from smc_agents.core.batches import arrays_in, leading_shape
 from smc_agents.core.learner import StreamLearner
 from smc_agents.core.transitions import Transitions
 from smc_agents.core.world import STEPS_PER_LANE, World, body_of
-from smc_agents.storage.archive import read_archive, write_archive
+from smc_agents.storage.archive import blaming_file, read_archive, write_archive
 
 Pupil = TypeVar("Pupil", bound=StreamLearner)
 
@@ -34,6 +35,9 @@ class Recording:
 
     def __post_init__(self) -> None:
         log, sizes = self.transitions, self.batch_sizes
+        lengths = {len(array) for array in arrays_in(vars(log))} | {sum(sizes.tolist())}
+        if lengths != {len(log)}:
+            raise ValueError(f"the transitions and batch_sizes differ in length: {sorted(lengths)}")
         lanes = np.arange(len(log)) - np.repeat(sizes.cumsum() - sizes, sizes)
         previous = np.arange(len(log)) - np.repeat(np.append(0, sizes[:-1]), sizes)
         starts = log.start | (previous >= np.arange(len(log)) - lanes)  # the lane is new
@@ -76,17 +80,18 @@ class Recording:
         rewards: ArrayLike | None = None,
         action_space: spaces.Space | None = None,
     ) -> "Recording":
-        """As `Transitions.from_log`. By default, actions are a range of whole numbers."""
+        """As `Transitions.from_log`. By default, the actions are those that occur in the log."""
+        from smc_agents.core import logs  # it loads pandas
+
         log = Transitions.from_log(observations, actions, episodes, rewards)
         if not len(log):
             raise ValueError("the log has no two consecutive rows in one episode")
         if action_space is None:
-            if log.action.ndim != 1 or (log.action != log.action.round()).any():
-                raise ValueError("actions that are not whole numbers need an action_space")
-            low, high = int(log.action.min()), int(log.action.max())
-            action_space = spaces.Discrete(high - low + 1, start=low)
+            action_space = logs.action_space_of(log.action)
+        log = replace(log, action=logs.as_members(log.action, action_space))
         leading_shape(log.action, action_space, "actions")
-        return Recording(_space_of(log.observation), action_space, log, np.ones(len(log), int))
+        seen = logs.observation_space_of(log.observation)
+        return Recording(seen, action_space, log, np.ones(len(log), int))
 
     def episodes(self) -> list[Transitions]:
         """Each lane's unbroken runs of steps, lane after lane, each as a stream of one lane."""
@@ -101,7 +106,11 @@ class Recording:
         learner.setup(self.observation_space, action_space, np.random.default_rng(seed))
         starts = range(0, len(self), whole_number("batch_size", batch_size, 1))
         for start in tqdm(starts, "Replaying", unit="batch", delay=2, leave=False):
-            learner.observe(self.transitions[start : start + batch_size])
+            try:
+                learner.observe(self.transitions[start : start + batch_size])
+            except ValueError as error:
+                error.add_note(f"Row 0 of that batch is transition {start:,} of the recording.")
+                raise
         learner.trained_on = copy.deepcopy(self.trained_on)
         return learner
 
@@ -111,12 +120,18 @@ class Recording:
     @staticmethod
     def load(path: str | os.PathLike[str]) -> "Recording":
         saved = read_archive(path, "recording")
-        return Recording(transitions=Transitions(**saved.pop("transitions")), **saved)
+        with blaming_file(path, "recording"):
+            return Recording(transitions=Transitions(**saved.pop("transitions")), **saved)
 
     def to_minari(self, dataset_id: str, **metadata: Any) -> Any:
         """Write a local Minari dataset, and return it. `metadata` goes to Minari."""
         from smc_agents.storage.minari_data import write_dataset
 
+        if isinstance(self.action_space, Labels):
+            raise ValueError(
+                f"Minari cannot store {self.action_space}: give from_log the actions as numbers, "
+                "and a Discrete action_space"
+            )
         kinds = {"observation_space": self.observation_space, "action_space": self.action_space}
         return write_dataset(dataset_id, self.episodes(), **kinds, **metadata)
 
@@ -127,13 +142,3 @@ class Recording:
 
         observation_space, action_space, log = read_dataset(dataset)
         return Recording(observation_space, action_space, log, np.ones(len(log), int))
-
-
-def _space_of(observations: Batch) -> spaces.Space:
-    if isinstance(observations, dict):
-        return spaces.Dict({key: _space_of(part) for key, part in observations.items()})
-    if observations.dtype.kind not in "biuf":
-        raise ValueError(f"observations must be arrays of numbers; got {observations.dtype}")
-    return spaces.Box(
-        -np.inf, np.inf, observations.shape[1:], np.result_type(np.float32, observations).type
-    )

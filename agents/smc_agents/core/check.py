@@ -1,19 +1,25 @@
 """Finds what is wrong with a learner, before a long comparison does."""
 
+import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
-from gymnasium.vector import AutoresetMode
+from gymnasium.vector import AutoresetMode, VectorEnv
 
-from smc_agents.core.batches import arrays_in, map_arrays, rows
+from smc_agents.core.actions import require_actions
+from smc_agents.core.batches import arrays_in, copied, rows
+from smc_agents.core.isolation import isolated
+from smc_agents.core.learner import Agent
+from smc_agents.core.source import EnvSource, require_time_limit, truth_in
 from smc_agents.core.world import World
+from smc_agents.storage.loading import load
 
-_LANES = 3
-_STEPS = 5
+_TRIALS = {3: 300, 1: 3, 100: 3}  # lanes, and the most steps to take in them
 
 
 class LearnerError(ValueError):
@@ -23,25 +29,47 @@ class LearnerError(ValueError):
 def check_learner(
     learner: Any, env: str | Callable[..., gym.Env], steps: int = 512, **env_kwargs: Any
 ) -> None:
-    """Train `learner` briefly on `env` and try it out. Raises `LearnerError`, naming the fault."""
+    """Train `learner` for `steps` in `World(env, steps, **env_kwargs)`, and try it out.
+
+    It is asked for actions as a comparison would ask, and for the structure that it shows.
+    Raises `LearnerError`, naming the fault, or `ValueError` if the env cannot be scored.
+    """
     require_interface(learner)
     world = World(env, steps, **env_kwargs)
-    with _blaming("learn(world)"):
-        returned = learner.learn(world)
-    if returned is not learner:
-        raise LearnerError(f"learn(world) must return self; it returned {returned!r}")
+    own = {"seed", "changes", "progress"}
+    source = EnvSource(env, {key: value for key, value in env_kwargs.items() if key not in own})
+    require_time_limit(source)
+    if hasattr(learner, "check_spaces"):
+        with _blaming("check_spaces(observation_space, action_space)"):
+            learner.check_spaces(world.observation_space, world.action_space)
+    with isolated(world.seed):
+        with _blaming("learn(world)"):
+            returned = learner.learn(world)
+        if returned is not learner:
+            raise LearnerError(f"learn(world) must return self; it returned {returned!r}")
+        with closing(source.batch(1, AutoresetMode.NEXT_STEP)) as envs:
+            _predict(learner, world.action_space, rows(envs.reset(seed=0)[0], 0), None, None)
+        for lanes, length in _TRIALS.items():
+            with closing(source.batch(lanes, AutoresetMode.NEXT_STEP)) as envs:
+                _play(learner, envs, length)
+        with closing(source.single()) as probe, _blaming("measuring the structure that it shows"):
+            if judge := getattr(truth_in(probe), "structure", None):
+                judge(learner)
 
-    trial = World(env, _LANES * _STEPS, **env_kwargs)
-    with closing(trial.make_vec(_LANES, AutoresetMode.SAME_STEP)) as envs:
-        observations, _ = envs.reset()
-        single = rows(observations, 0)
-        _predict(learner, "one observation", world.action_space, single, None, None)
-        state, starts = None, np.ones(_LANES, bool)
-        for _ in range(_STEPS):
-            case = f"a batch of {_LANES}"
-            actions, state = _predict(learner, case, envs.action_space, observations, state, starts)
-            observations, _, terminated, truncated, _ = envs.step(actions)
-            starts = terminated | truncated
+
+def require_saving(learner: Any, world: World) -> None:
+    """Raise `LearnerError` if a learner like this throw-away one could not be saved and loaded.
+
+    It learns in `world`, whose budget should be tiny.
+    """
+    if not callable(getattr(learner, "save", None)):
+        raise LearnerError(f"{type(learner).__name__} has no save method")
+    with suppress(Exception):  # so small a budget may defeat a sound learner
+        learner.learn(world)
+    if type(learner).save is Agent.save and "observation_space" in vars(learner):
+        with tempfile.TemporaryDirectory() as folder, _blaming("a trial of save and load"):
+            learner.save(path := Path(folder, "trial.npz"))
+            load(path, type(learner))
 
 
 def require_interface(learner: Any) -> None:
@@ -55,23 +83,32 @@ def require_interface(learner: Any) -> None:
             )
 
 
+def _play(learner: Any, envs: VectorEnv, length: int) -> None:
+    """Until a second episode has begun in every lane, or for `length` steps."""
+    observations, state = envs.reset(seed=0)[0], None
+    starts, ended = np.ones(envs.num_envs, bool), np.zeros(envs.num_envs, bool)
+    episodes = np.zeros(envs.num_envs, int)
+    for _ in range(length):
+        actions, state = _predict(learner, envs.single_action_space, observations, state, starts)
+        if np.all((episodes := episodes + starts) > 1):
+            return
+        observations, _, terminated, truncated, _ = envs.step(actions)
+        starts, ended = ended, terminated | truncated
+
+
 def _predict(
-    learner: Any, case: str, space: spaces.Space, observation: Any, state: Any, starts: Any
+    learner: Any, space: spaces.Space, observation: Any, state: Any, starts: Any
 ) -> tuple[Any, Any]:
-    shown = map_arrays(np.copy, observation)
-    with _blaming(f"predict(observation, state, episode_start, deterministic) on {case}"):
+    shown, lanes = copied(observation), None if starts is None else len(starts)
+    case = "one observation" if lanes is None else f"a batch of {lanes}"
+    with _blaming(f"predict(observation, state=, episode_start=, deterministic=) on {case}"):
         result = learner.predict(shown, state=state, episode_start=starts, deterministic=True)
     if not isinstance(result, tuple) or len(result) != 2:
         raise LearnerError(f"predict must return (action, state); for {case} it gave {result!r}")
     if not all(map(np.array_equal, arrays_in(shown), arrays_in(observation))):
         raise LearnerError("predict must not edit the observation")
-    action = result[0]
-    if isinstance(space, spaces.Box):  # any float type will do, and envs clip
-        fits = np.shape(action) == space.shape and bool(np.isfinite(action).all())
-    else:
-        fits = space.contains(action) and np.asarray(action).dtype.kind != "f"
-    if not fits:
-        raise LearnerError(f"for {case}, predict must give an action in {space}; got {action!r}")
+    with _blaming(f"the check of predict's action for {case}"):
+        require_actions(space, result[0], lanes)
     return result
 
 
@@ -79,5 +116,5 @@ def _predict(
 def _blaming(call: str) -> Iterator[None]:
     try:
         yield
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise LearnerError(f"{call} raised {type(error).__name__}: {error}") from error

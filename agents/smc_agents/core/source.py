@@ -30,7 +30,8 @@ class EnvSource:
             self.action_space = copy.deepcopy(probe.action_space)
             self.metadata = probe.metadata
             self.is_native = isinstance(env, str) and _has_full_vector_env(probe.spec)
-            self.body = _body(probe)
+            body = getattr(truth_in(probe), "body", None)
+            self.body = body if isinstance(body, dict) else None
             if callable(env):
                 self.single().close()  # a factory that repeats itself shows on its second call
 
@@ -72,10 +73,8 @@ def require_time_limit(source: EnvSource, limit: int = 100_000) -> None:
     )
 
 
-def _body(env: gym.Env) -> dict[str, Any] | None:
-    truth = env.get_wrapper_attr("truth") if env.has_wrapper_attr("truth") else None
-    body = getattr(truth, "body", None)
-    return body if isinstance(body, dict) else None
+def truth_in(env: gym.Env) -> Any:
+    return env.get_wrapper_attr("truth") if env.has_wrapper_attr("truth") else None
 
 
 def _has_full_vector_env(spec: EnvSpec | None) -> bool:

@@ -1,4 +1,8 @@
-"""Three sensorimotor worlds. Importing this package registers them with Gymnasium."""
+"""Three sensorimotor worlds. Importing this package registers them with Gymnasium.
+
+`__init__.pyi` lists the public names, which load on first use: the envs, and what a fourth world
+is built from.
+"""
 
 import gymnasium
 import lazy_loader

@@ -2,5 +2,17 @@ from .arm import TouchArmEnv as TouchArmEnv
 from .arm import TouchArmVectorEnv as TouchArmVectorEnv
 from .ceiling import HolonomicCeilingCamEnv as HolonomicCeilingCamEnv
 from .ceiling import HolonomicCeilingCamVectorEnv as HolonomicCeilingCamVectorEnv
+from .core.actions import BoxActions as BoxActions
+from .core.actions import DiscreteActions as DiscreteActions
+from .core.adapters import BatchedEnv as BatchedEnv
+from .core.adapters import Parts as Parts
+from .core.adapters import SingleEnv as SingleEnv
+from .core.chance import normal as normal
+from .core.chance import uniform as uniform
+from .core.kernels import kernel as kernel
+from .core.simulation import Simulation as Simulation
+from .core.simulation import Truth as Truth
+from .core.simulation import begin_episode as begin_episode
+from .core.simulation import make_lanes as make_lanes
 from .retina import SaccadingRetinaEnv as SaccadingRetinaEnv
 from .retina import SaccadingRetinaVectorEnv as SaccadingRetinaVectorEnv

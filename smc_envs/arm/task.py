@@ -9,12 +9,19 @@ from gymnasium import spaces
 
 from smc_envs.arm.body import JOINT_RANGE, STEP_SECONDS, fingertip
 from smc_envs.arm.fast_engine import FastEngine
-from smc_envs.arm.trial import BLACKOUT_START, LANE, REWARDS, TRIAL_STEPS, begin_trial, judge_step
+from smc_envs.arm.trial import (
+    BLACKOUT_START,
+    REWARDS,
+    TRIAL_FIELDS,
+    TRIAL_STEPS,
+    begin_trial,
+    judge_step,
+)
 from smc_envs.core.actions import BoxActions
 from smc_envs.core.chance import Purpose, Scrambler, draw, draw_below, draw_fraction, gaussian_pair
 from smc_envs.core.checks import known_names, one_of, real_number, whole_number
 from smc_envs.core.kernels import kernel
-from smc_envs.core.simulation import Lane, Simulation, begin_episode
+from smc_envs.core.simulation import Lane, Simulation, begin_episode, make_lanes
 
 PAPER_DISTANCES = (0.44, 0.56)
 PAPER_TILTS = (-15.0, -7.5, 0.0, 7.5, 15.0)
@@ -97,7 +104,7 @@ class Arm(Simulation):
         self.wiring = scrambler.wiring(2)
         substeps = whole_number("substeps", substeps, MIN_SUBSTEPS, MAX_SUBSTEPS)
         self._engine = _engine(physics, num_envs, substeps)
-        self.lanes = np.zeros(num_envs, LANE)
+        self.lanes = make_lanes(num_envs, **TRIAL_FIELDS)
         self.angles = np.zeros((num_envs, 2))
         self._targets = np.zeros((num_envs, 2))
         self._to_targets = JOINT_RANGE * self.wiring

@@ -2,13 +2,11 @@
 
 import math
 
-import numpy as np
-
 from smc_envs.arm.body import FORE_LENGTH, STEP_SECONDS, UPPER_LENGTH, Pair
 from smc_envs.core.chance import Purpose, draw_below
 from smc_envs.core.elementary import direction
 from smc_envs.core.kernels import kernel
-from smc_envs.core.simulation import EPISODE_FIELDS, Lane
+from smc_envs.core.simulation import Lane
 
 PROBE_START, FOLLOW_START, BLACKOUT_START, TRIAL_STEPS = 40, 92, 160, 240
 SURFACE_LENGTH = 1.4
@@ -23,23 +21,22 @@ _SHAPED_GAP, _SHAPED_SHARPNESS, _SHAPED_FLOOR = 0.006, 40.0, -3.0
 _PROBE_WEIGHT = 1 / (2 * (FOLLOW_START - PROBE_START))
 _FOLLOW_WEIGHT = 1 / (2 * (TRIAL_STEPS - FOLLOW_START))
 
-_TRIAL_FIELDS = [
-    ("distance", "f8"),
-    ("tilt", "f8"),  # degrees
-    ("normal_x", "f8"),  # away from the shoulder; the tangent is a quarter turn anticlockwise
-    ("normal_y", "f8"),
-    ("blackout", "f8", 2),  # the first and last step that it may start at, or its start and NaN
-    ("blackout_step", "f8"),  # infinite for none
-    ("scored_from", "i8"),  # the first step of the blackout score
-    ("paid", "i8"),  # which of `REWARDS`
-    ("gap", "f8"),  # from the tip to the surface's line, positive on the shoulder's side
-    ("along", "f8"),  # the tip's place along the tangent, from the surface's centre
-    ("furthest", "f8"),
-    ("touch", "f8"),  # before blackout and noise
-    ("author_return", "f8"),
-    ("blackout_score", "f8"),
-]
-LANE = np.dtype(EPISODE_FIELDS + _TRIAL_FIELDS, align=True)
+TRIAL_FIELDS = {
+    "distance": "f8",
+    "tilt": "f8",  # degrees
+    "normal_x": "f8",  # away from the shoulder; the tangent is a quarter turn anticlockwise
+    "normal_y": "f8",
+    "blackout": "2f8",  # the first and last step that it may start at, or its start and NaN
+    "blackout_step": "f8",  # infinite for none
+    "scored_from": "i8",  # the first step of the blackout score
+    "paid": "i8",  # which of `REWARDS`
+    "gap": "f8",  # from the tip to the surface's line, positive on the shoulder's side
+    "along": "f8",  # the tip's place along the tangent, from the surface's centre
+    "furthest": "f8",
+    "touch": "f8",  # before blackout and noise
+    "author_return": "f8",
+    "blackout_score": "f8",
+}
 
 
 @kernel

@@ -16,12 +16,12 @@ GRAPH_DEPTH = 4
 
 
 class CeilingTruth(VisualTruth):
-    _simulation: Ceiling
+    simulation: Ceiling
 
     @property
     def action_names(self) -> list[str]:
-        count, names = len(self.moves), self._simulation.body["actions"]
-        return [names[self._simulation.order[action]] for action in range(count)]
+        count, names = len(self.moves), self.simulation.body["actions"]
+        return [names[self.simulation.order[action]] for action in range(count)]
 
     @property
     def moves(self) -> list[Move]:
@@ -33,8 +33,8 @@ class CeilingTruth(VisualTruth):
 
         On an irregular body this goes by the sensels' places on the grid.
         """
-        side = self._simulation.view
-        rows, columns = self._simulation.fields["camera"]["cell"].T
+        side = self.simulation.view
+        rows, columns = self.simulation.fields["camera"]["cell"].T
         sensel_at = np.empty((side, side), int)
         sensel_at[rows, columns] = np.arange(side**2)
         successors = np.full((len(self.moves), side**2), -1)
@@ -46,7 +46,7 @@ class CeilingTruth(VisualTruth):
 
     def best_actions(self) -> np.ndarray:
         """For each lane, the first step of a shortest path to the goal."""
-        if self._simulation.is_continuous:
+        if self.simulation.is_continuous:
             return self._best_commands()
         moves = self.moves
         lengths = path_lengths(frozenset(moves), GOAL_RANGE)
@@ -70,7 +70,7 @@ class CeilingTruth(VisualTruth):
         It may have any of them. The last two are judged only under a discrete motor.
         """
         measures = super().structure(learner)
-        if self._simulation.is_continuous:
+        if self.simulation.is_continuous:
             return measures
         successors = self.successors
         if (found := shown_array(learner, "successors", successors.shape)) is not None:

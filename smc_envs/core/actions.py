@@ -12,6 +12,8 @@ _PLAIN_INTEGERS = frozenset([int, np.int64])
 
 
 class DiscreteActions:
+    """`Discrete(count)`. A simulation's `step` gets int64 `[lane]`, checked to be in range."""
+
     def __init__(self, count: int) -> None:
         self.space: spaces.Space = spaces.Discrete(count)
         self._count = count
@@ -37,6 +39,8 @@ class DiscreteActions:
 
 
 class BoxActions:
+    """`Box(-1, 1, (size,))`. A simulation's `step` gets finite, clipped float64 `[lane, size]`."""
+
     def __init__(self, size: int) -> None:
         self.space: spaces.Space = spaces.Box(-1, 1, (size,), np.float32)
         self._size = size

@@ -15,7 +15,7 @@ from gymnasium.vector.utils import batch_space
 from smc_envs.core.checks import one_of, require_room, whole_number
 from smc_envs.core.keywords import check_keywords, keywords_of, plain, showing
 from smc_envs.core.seeding import Seeded
-from smc_envs.core.simulation import Simulation
+from smc_envs.core.simulation import Simulation, Truth
 from smc_envs.rendering.window import Window
 
 MAX_LANES = 2**20
@@ -24,16 +24,20 @@ _FRAME_BYTES = 2**19  # about
 
 
 class Parts(NamedTuple):
-    """The separate jobs that make up a world."""
+    """The separate jobs that make up a world.
+
+    `truth(simulation)` gives its ground truth. `draw(simulation, lane, observation)` gives a frame,
+    as uint8 `[row, column, rgb]`; the env's metadata must then list its `render_modes`.
+    """
 
     simulation: type[Simulation]
-    truth: Callable[[Any], Any]  # simulation -> its ground truth
-    draw: Callable[[Any, int, Any], np.ndarray]  # simulation, lane, observation -> frame
+    truth: Callable[[Any], Any] = Truth
+    draw: Any = None
 
 
 class _Adapter(Seeded):
     parts: Parts
-    metadata: dict[str, Any]
+    metadata: dict[str, Any] = {"render_modes": []}
     checks_actions = True
     _spec: EnvSpec | None = None
     render_mode: str | None
@@ -45,7 +49,9 @@ class _Adapter(Seeded):
 
     def __init__(self, num_envs: int, render_mode: str | None, keywords: dict[str, Any]) -> None:
         check_keywords(keywords, [*keywords_of(self.parts.simulation), "render_mode"])
-        self.render_mode = one_of("render_mode", render_mode, [None, *RENDER_MODES])
+        self.render_mode = one_of(
+            "render_mode", render_mode, [None, *self.metadata["render_modes"]]
+        )
         build: Callable[..., Simulation] = self.parts.simulation
         self.simulation = build(num_envs, **keywords)
         self.metadata = {**self.metadata, **self.simulation.metadata}
@@ -140,7 +146,10 @@ class SingleEnv(_Adapter, gym.Env):
 
 
 class BatchedEnv(_Adapter, VectorEnv):
-    """Behaves as `SyncVectorEnv` does over single envs. A window shows the first lane."""
+    """Many lanes of a world. A subclass sets `parts` and `metadata`, as for `SingleEnv`.
+
+    It behaves as `SyncVectorEnv` does over single envs. A window shows the first lane.
+    """
 
     def __init__(
         self,

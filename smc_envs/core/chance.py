@@ -7,6 +7,7 @@ what the agent did in earlier ones.
 
 import math
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
 
@@ -30,6 +31,7 @@ class Purpose(IntEnum):
     TILT = 11
     BLACKOUT = 12
     FLICKER = 13
+    USER = 15  # the seed of all draws that users' worlds make
 
 
 _DRAWS_PER_STEP = 16
@@ -87,6 +89,21 @@ def quick_gaussian_pair(seed: np.uint64, position: int) -> tuple[np.float32, np.
     radius = np.sqrt(np.float32(-2) * quick_logarithm(fraction))
     x, y = quick_direction(np.int32(bits))
     return radius * x, radius * y
+
+
+@kernel
+def uniform(lane: Any, number: int) -> float:
+    """For kernels: a draw from [0, 1), fixed by the lane's episode and step, and by `number`.
+
+    Give each draw of a step its own `number`, from 0 up. None coincides with a built-in draw.
+    """
+    return fraction_at(draw(lane.key, lane.steps, Purpose.USER), 2 * number)
+
+
+@kernel
+def normal(lane: Any, number: int) -> float:
+    """As `uniform`, but standard normal, and independent of it."""
+    return gaussian_pair(draw(lane.key, lane.steps, Purpose.USER), 2 * number + 1)[0]
 
 
 class Scrambler:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from copy import copy
+from copy import copy, deepcopy
 from functools import partial
 from typing import Any, Self
 
@@ -11,36 +11,40 @@ from gymnasium import spaces
 
 from smc_envs.core.actions import BoxActions, DiscreteActions
 from smc_envs.core.chance import Purpose, draw
+from smc_envs.core.checks import known_names
 from smc_envs.core.kernels import kernel
 
-# Every world's lane record starts with these fields.
-EPISODE_FIELDS = [
-    ("reward", "f8"),
-    ("terminated", "?"),
-    ("truncated", "?"),
-    ("steps", "i8"),
-    ("key", "u8"),
-]
-
 Lane = Any  # one record of `Simulation.lanes`; kernels read its fields as attributes
+
+
+def make_lanes(count: int, /, **fields: Any) -> np.ndarray:
+    """`count` zeroed records, with the given NumPy types as `fields`.
+
+    Each also has `reward`, `terminated`, `truncated`, `steps`, and the `key` of its episode.
+    """
+    episode = {"reward": "f8", "terminated": "?", "truncated": "?", "steps": "i8", "key": "u8"}
+    return np.zeros(count, np.dtype([*episode.items(), *fields.items()], align=True))
 
 
 class Simulation(ABC):
     """Independent copies of one world, called lanes.
 
-    Order of calls: set `lanes["key"]` to seeds, `reset`, then `step` and `sense` freely. A lane
-    that is stepped past its end keeps moving; once terminated, it earns nothing.
+    A subclass takes `num_envs`, then the env's keywords, each with a default. It sets `lanes`,
+    `actions` and `observation_space`. The env seeds the lanes, calls `reset`, and then `step` and
+    `sense` freely. A lane may be stepped past its end, and must then come to no harm.
     """
 
-    lanes: np.ndarray  # one record per lane
+    lanes: np.ndarray  # from `make_lanes`
     actions: DiscreteActions | BoxActions
-    observation_space: spaces.Space
+    observation_space: spaces.Space  # of one lane
     episode_steps: int | None = None  # the most that an episode lasts
+    body: Mapping[str, Any] = {}  # as `Truth.body` gives it
     metadata: Mapping[str, Any] = {}  # what its keywords change in the env's metadata
 
-    @abstractmethod
     def settings(self, options: Mapping[str, Any]) -> dict[str, np.ndarray]:
-        """Check reset options, and give each a value per lane. Changes nothing."""
+        """Check reset options, and turn them into `reset`'s keywords. Changes nothing."""
+        known_names("reset option", options, [])
+        return {}
 
     @abstractmethod
     def reset(self, mask: np.ndarray, **settings: np.ndarray) -> None:
@@ -69,12 +73,32 @@ class Simulation(ABC):
         return view
 
 
+class Truth:
+    """What is really so in a `simulation`, for scoring and figures. Learners never see it.
+
+    A subclass may add `best_actions()`, the oracle, and arrays with a row per lane.
+    """
+
+    def __init__(self, simulation: Any) -> None:
+        self.simulation = simulation
+
+    @property
+    def body(self) -> dict[str, Any]:
+        """The keywords that make this body and its scenes, defaults included."""
+        return deepcopy(dict(self.simulation.body))
+
+    def structure(self, learner: Any) -> dict[str, float]:
+        """Measures of what `learner` shows of the body's structure, by name."""
+        return {}
+
+
 def _row(batch: Any, lane: int) -> Any:
     return {key: _row(batch[key], lane) for key in batch} if type(batch) is dict else batch[lane]
 
 
 @kernel
 def begin_episode(lane: Lane) -> None:
+    """For kernels: give the lane its next episode's key, and clear its steps, reward and flags."""
     lane.key = draw(lane.key, 0, Purpose.NEXT_EPISODE)
     lane.steps = 0
     lane.reward = 0.0

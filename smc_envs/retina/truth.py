@@ -11,7 +11,7 @@ from smc_envs.vision.truth import VisualTruth
 
 
 class RetinaTruth(VisualTruth):
-    _simulation: Retina
+    simulation: Retina
 
     @property
     def saccades(self) -> np.ndarray:
@@ -21,9 +21,9 @@ class RetinaTruth(VisualTruth):
     @property
     def field_offsets(self) -> np.ndarray:
         """`[field, (down, right)]`: where each field looks, in pixels from the fovea."""
-        fields = [field for key, field in self._simulation.fields.items() if key != "goal"]
+        fields = [field for key, field in self.simulation.fields.items() if key != "goal"]
         squares = np.array([field["cell"][0] for field in fields]) // FIELD_SIDE
-        return FIELD_SIDE * (squares - self._simulation.rings)
+        return FIELD_SIDE * (squares - self.simulation.rings)
 
     @property
     def coupled(self) -> np.ndarray:
@@ -34,7 +34,7 @@ class RetinaTruth(VisualTruth):
 
     def actions_towards(self, offsets: np.ndarray) -> np.ndarray:
         """The actions that take the fovea nearest to pixel `offsets`, `[..., (down, right)]`."""
-        if self._simulation.is_continuous:
+        if self.simulation.is_continuous:
             commands = np.asarray(offsets) @ np.linalg.inv(self.motor_matrix[:, :2])
             return commands.clip(-1, 1).astype(np.float32)
         misses = self.saccades - np.expand_dims(offsets, -2)
@@ -50,7 +50,7 @@ class RetinaTruth(VisualTruth):
         It may have any of them. The last two are judged only under a discrete motor.
         """
         measures = super().structure(learner)
-        if self._simulation.is_continuous:
+        if self.simulation.is_continuous:
             return measures
         coupled = self.coupled
         if (entropy := shown_array(learner, "entropy", coupled.shape)) is not None:

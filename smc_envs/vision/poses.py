@@ -11,20 +11,20 @@ import numpy as np
 from smc_envs.core.chance import Purpose, draw_below, draw_fraction
 from smc_envs.core.elementary import direction
 from smc_envs.core.kernels import kernel
-from smc_envs.core.simulation import EPISODE_FIELDS, Lane, begin_episode
+from smc_envs.core.simulation import Lane, begin_episode, make_lanes
 
 _POSE_FIELDS = ["row", "column", "heading", "goal_row", "goal_column", "goal_heading"]
 _SCENE_FIELDS = ["scene", "height", "width", "start", "stride", "offsets"]
-_GOAL_FIELDS = [
-    ("shortest", "i8"),  # the steps that the goal is worth
-    ("goal_step", "i8"),  # when it was drawn
-    ("goal_is_read", "?"),
-]
+_GOAL_FIELDS = {
+    "shortest": int,  # the steps that the goal is worth
+    "goal_step": int,  # when it was drawn
+    "goal_is_read": bool,
+}
 
 
-def lane_type(number: type) -> np.dtype:
-    fields = [(name, number) for name in _POSE_FIELDS] + [(name, int) for name in _SCENE_FIELDS]
-    return np.dtype(EPISODE_FIELDS + fields + _GOAL_FIELDS, align=True)
+def visual_lanes(count: int, pose_type: np.dtype) -> np.ndarray:
+    poses, scene = dict.fromkeys(_POSE_FIELDS, pose_type), dict.fromkeys(_SCENE_FIELDS, int)
+    return make_lanes(count, **poses, **scene, **_GOAL_FIELDS)
 
 
 @kernel

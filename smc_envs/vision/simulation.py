@@ -13,7 +13,7 @@ from smc_envs.core.checks import known_names, one_of, real_number, require_room,
 from smc_envs.core.simulation import Simulation
 from smc_envs.vision.exact_sensor import ExactSensor
 from smc_envs.vision.imperfect_sensor import ImperfectSensor
-from smc_envs.vision.poses import lane_type
+from smc_envs.vision.poses import visual_lanes
 from smc_envs.vision.scenes import load_scenes, scenes_name
 from smc_envs.vision.sensels import build_fields, field_bounds
 
@@ -107,7 +107,7 @@ class VisualSimulation(Simulation):
             self._sensor = ExactSensor(self.scenes, self.fields, view, self.headings, noise)
         self._memory = self._sensor.memory(num_envs)
         self.any_pose = np.empty((0, 4), float if self.is_continuous else int)
-        self.lanes = np.zeros(num_envs, lane_type(self.any_pose.dtype.type))
+        self.lanes = visual_lanes(num_envs, self.any_pose.dtype)
 
     def _lay_out(self, num_envs: int) -> None:
         bounds = field_bounds(self.fields).tolist()

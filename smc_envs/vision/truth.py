@@ -1,27 +1,21 @@
 """What is really so in both visual worlds."""
 
-from copy import deepcopy
 from typing import Any
 
 import numpy as np
 
 from smc_envs.core.shown import shown_array
+from smc_envs.core.simulation import Truth
 from smc_envs.vision.scenes import Scenes
 from smc_envs.vision.simulation import VisualSimulation
 
 
-class VisualTruth:
-    def __init__(self, simulation: VisualSimulation) -> None:
-        self._simulation = simulation
-
-    @property
-    def body(self) -> dict[str, Any]:
-        """The keywords that make this body and its scenes, defaults included."""
-        return deepcopy(self._simulation.body)
+class VisualTruth(Truth):
+    simulation: VisualSimulation
 
     @property
     def scenes(self) -> Scenes:
-        return self._simulation.scenes
+        return self.simulation.scenes
 
     @property
     def sensels(self) -> dict[str, np.ndarray]:
@@ -29,7 +23,7 @@ class VisualTruth:
 
         Offsets and goggles are included. They are integers unless the body is irregular.
         """
-        return self._of_sensels("place" if self._simulation.body["irregularity"] else "cell")
+        return self._of_sensels("place" if self.simulation.body["irregularity"] else "cell")
 
     @property
     def responses(self) -> dict[str, np.ndarray]:
@@ -54,7 +48,7 @@ class VisualTruth:
     def goal_offsets(self) -> np.ndarray:
         """`[lane, (down, right)]`: the shortest way to the goal on the scene, in pixels."""
         shapes = self._columns("height", "width")
-        half = shapes / 2 if self._simulation.is_continuous else shapes // 2
+        half = shapes / 2 if self.simulation.is_continuous else shapes // 2
         return ((self.goal_poses - self.poses)[:, 1:3] + half) % shapes - half
 
     @property
@@ -69,7 +63,7 @@ class VisualTruth:
         reflection, scaling and shift. Dead sensels do not count, nor do rows for the goal. A live
         sensel whose position is not finite counts as placed in the middle.
         """
-        fields = self._simulation.fields
+        fields = self.simulation.fields
         sensels = np.concatenate([field for key, field in fields.items() if key != "goal"])
         alive = ~sensels["dead"]
         for count in {len(sensels), sum(map(len, fields.values()))}:
@@ -80,15 +74,15 @@ class VisualTruth:
         return {}
 
     def _moves(self, motor: str) -> np.ndarray:
-        if self._simulation.body["motor"] != motor:
+        if self.simulation.body["motor"] != motor:
             raise AttributeError(f"this is true only of motor={motor!r}")
-        return self._simulation.moves
+        return self.simulation.moves
 
     def _of_sensels(self, name: str) -> dict[str, np.ndarray]:
-        return {key: field[name].copy() for key, field in self._simulation.fields.items()}
+        return {key: field[name].copy() for key, field in self.simulation.fields.items()}
 
     def _columns(self, *names: str) -> np.ndarray:
-        return np.column_stack([self._simulation.lanes[name] for name in names])
+        return np.column_stack([self.simulation.lanes[name] for name in names])
 
 
 def _error_after_fit(positions: np.ndarray, places: np.ndarray) -> float:

@@ -8,7 +8,7 @@ from timing import ARM, once, race, row
 
 from smc_agents import CTRNNLearner, World, pretrained
 from smc_agents.ctrnn.trials import Arena, draw_trials
-from smc_bench.tasks.task import PAPER_SURFACES, TASKS
+from smc_bench.tasks.suite import PAPER_SURFACES, TASKS
 
 AGENT = pretrained("touch-arm")
 RANGE, SUBSTEP = math.radians(120), 0.005

@@ -12,7 +12,7 @@ from timing import ARM, CEILING, RETINA, compare, once, row, stepper
 from smc_agents import PermutationLearner, World
 from smc_agents.rl.bridge import Bridge
 from smc_bench.learners.presets import LEARNERS
-from smc_bench.tasks.task import TASKS
+from smc_bench.tasks.suite import TASKS
 
 CASES: dict[str, tuple[str, dict[str, Any]]] = {
     "retina": (RETINA, {}),
@@ -44,7 +44,7 @@ def bridge_share(task_name: str) -> None:
         spent.append(time.process_time() - start)
         return result
 
-    learner = LEARNERS["ppo"][1](task).learn(task.world(64, 0))
+    learner = LEARNERS["ppo"].build(task).learn(task.world(64, 0))
     Bridge.step = timed
     total = once(lambda: learner.learn(task.world(20_480, 0)))
     Bridge.step = step

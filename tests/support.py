@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from smc_agents.core.batches import arrays_in
-from smc_bench.tasks.task import ARM, CEILING, RETINA
+from smc_bench.tasks.suite import ARM, CEILING, RETINA
 
 ROOT = Path(__file__).parent.parent
 IDS = [RETINA, CEILING, ARM]

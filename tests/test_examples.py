@@ -7,7 +7,7 @@ import shlex
 import numpy as np
 import pytest
 
-from smc_bench.cli import parser
+from smc_bench.cli.options import parser
 from support import ROOT, python
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -10,7 +10,8 @@ from smc_agents.ctrnn.network import Networks, gene_count
 from smc_agents.ctrnn.searches import CMAES, MicrobialGA
 from smc_agents.ctrnn.trials import Arena
 from smc_bench.tasks.episodes import play
-from smc_bench.tasks.task import TASKS
+from smc_bench.tasks.suite import TASKS
+from smc_bench.tasks.testbed import Testbed
 from support import ARM, RETINA
 
 
@@ -78,7 +79,7 @@ def test_evolution_learns_on_anybodys_env(search):
     world = World(Mirror, 120_000)
     learner = CTRNNLearner(hidden=2, search=search, population=20, trials=6).learn(world)
     envs = gym.vector.SyncVectorEnv([Mirror] * 100)
-    assert play(learner, envs, seed=0).returns.mean() > -0.2  # doing nothing earns -0.5
+    assert play(learner, Testbed(envs), seed=0).returns.mean() > -0.2  # doing nothing earns -0.5
     assert 110_000 < world.steps_used <= 120_000
     assert learner.history[:, 1].max() > learner.history[0, 1]
 
@@ -135,8 +136,8 @@ def test_the_shipped_agent_beats_the_paper():
     assert measures["score"] >= 0.91 and measures["blackout_score"] >= 0.70
     assert replace(task, test={"substeps": 20}).score(agent)["score"] >= measures["score"] - 0.03
     distances, tilts = np.meshgrid(np.linspace(0.44, 0.56, 30), np.linspace(-15, 15, 30))
-    grid = {"distance": distances.ravel(), "tilt": tilts.ravel()}
-    assert play(agent, gym.make_vec(ARM, 900), 0, grid).returns.mean() >= 0.90
+    grid = [{"distance": d, "tilt": t} for d, t in zip(distances.flat, tilts.flat, strict=True)]
+    assert play(agent, Testbed(gym.make_vec(ARM, 900), grid), 0).returns.mean() >= 0.90
 
 
 def test_discrete_actions_are_refused():

@@ -11,7 +11,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.metrics import confusion_matrix, pairwise_distances_argmin
 
 from smc_agents import FieldMapLearner, Recording, VisualFieldLearner, World
-from smc_bench.tasks.task import TASKS
+from smc_bench.tasks.suite import TASKS
 from smc_envs.retina.truth import lowest_in_column
 from support import RETINA, truth_of, write_image
 

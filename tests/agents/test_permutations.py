@@ -15,7 +15,7 @@ from smc_agents import (
     UndecidableError,
     World,
 )
-from smc_bench.tasks.task import TASKS
+from smc_bench.tasks.suite import TASKS
 from smc_envs.ceiling.body import DEFAULT_ACTIONS
 from smc_envs.ceiling.graph import is_true_ball
 from support import CEILING, truth_of, write_image

@@ -1,74 +1,22 @@
-import csv
-import json
-from dataclasses import replace
+"""What a comparison runs, and what each learner gets."""
+
+import time
 from pathlib import Path
 
 import gymnasium as gym
+import numba
 import numpy as np
 import pandas as pd
 import pytest
+from learners_for_tests import HOMING, SEARCH, Idle, Lever, Patient, scores_of
 
-from smc_agents import PermutationLearner, RandomLearner, StreamLearner, check_learner
-from smc_bench import TASKS, Task, compare, write_report
+from smc_agents import PermutationLearner, RandomLearner
+from smc_bench import Task, compare
 from smc_bench.cli import main
-from smc_bench.reporting.statistics import (
-    interquartile_mean,
-    interval,
-    score_table,
-    threshold_table,
-)
-from support import CEILING, noise_image, write_image
+from smc_bench.comparison.records import read_comparison
+from support import ARM, CEILING, noise_image, write_image
 
-HOMING = replace(TASKS["ceiling-homing"], episodes=20)
-LEARNER_FILE = """
-import numpy as np
-from helper import ACTION
-from smc_agents import StreamLearner
-
-class Mine(StreamLearner):
-    def observe(self, transitions):
-        pass
-
-    def act(self, observations):
-        return np.full(len(observations["goal"]), ACTION)
-"""
-
-
-@pytest.fixture(autouse=True)
-def no_films(request, monkeypatch):
-    if "film" not in request.node.name:
-        monkeypatch.setattr("smc_bench.comparison.runs.film", lambda *_: None)
-
-
-class Idle(StreamLearner):
-    def __init__(self, action=0):
-        self.action = action
-
-    def observe(self, transitions):
-        pass
-
-    def act(self, observations):
-        return np.full(len(observations["goal"]), self.action)
-
-
-class FailsOnSeedOne(RandomLearner):
-    def learn(self, world):
-        if world.seed == 1:
-            raise SystemExit("no luck")
-        return super().learn(world)
-
-
-class Greedy(RandomLearner):
-    def learn(self, world):
-        env = world.make()
-        env.reset()
-        while True:
-            env.step(0)
-
-
-def stamps(folder="out"):
-    records = {path: json.loads(path.read_bytes()) for path in Path(folder, "records").iterdir()}
-    return {path: path.stat().st_mtime_ns for path, r in records.items() if r["status"] == "ok"}
+LEVER = Task("lever", Lever, episodes=2)
 
 
 def test_the_command_compares_all_three_worlds_with_films(capsys):
@@ -88,146 +36,167 @@ def test_the_command_compares_all_three_worlds_with_films(capsys):
     assert results.status["arm-follow", "dqn"] == "unsupported"
     assert "Discrete" in results.reason["arm-follow", "dqn"]
     page = Path("out/report.html").read_text()
-    assert page.count("data:image/png") == 3 and page.count("data:image/webp") == 13
-    assert "://" not in page and "additions of smc-envs" in page
+    assert page.count("data:image/webp") == 13 and "addition of smc-envs" in page
 
 
-def test_learners_train_on_one_split_and_are_tested_on_the_same_episodes_of_the_other():
-    seen = {}
-
+def test_learners_train_on_one_split_and_are_tested_on_the_same_episodes_of_the_other(quickly):
     class Spy(Idle):
         def observe(self, transitions):
-            seen.setdefault("train", set()).update(transitions.observation["camera"].ravel())
+            self.seen = np.append(getattr(self, "seen", []), transitions.observation["camera"])
+            np.save("train", self.seen)
 
         def act(self, observations):
-            if len(observations["goal"]) > 1:
-                seen.setdefault(self.action, observations["goal"].copy())
+            if len(observations["goal"]) > 1 and not Path(f"{self.action}.npy").exists():
+                np.save(f"{self.action}", observations["goal"])
             return super().act(observations)
 
     for level in range(4):
         write_image(f"album/{level}.png", noise_image(level) // 4 + 64 * level)
     results = compare(HOMING, {"a": Spy(0), "b": Spy(3)}, 600, 1, "out", scenes="album")
-    assert np.array_equal(seen[0], seen[3])
-    assert len(seen["train"]) == 192 and not seen["train"] & set(seen[0].ravel())
+    trained, tested = set(np.load("train.npy")), np.load("0.npy")
+    assert np.array_equal(tested, np.load("3.npy"))
+    assert len(trained) == 192 and not trained & set(tested.ravel().tolist())
     write_image("album/0.png", noise_image(9))
     again = compare(HOMING, ["random"], 600, 1, "out", scenes="album")
     assert again.scenes_digest[0] != results.scenes_digest[0]
 
 
-def test_the_same_call_resumes_and_other_settings_do_not():
-    compare(HOMING, [Idle(1)], 50, 1, "out")
-    first = stamps()
-    assert len(compare(HOMING, [Idle(1)], 50, 2, "out")) == 6
-    assert first.items() < stamps().items() and len(stamps()) == 6
-    compare(HOMING, [Idle(2)], 50, 1, "out")
-    assert len(stamps()) == 7
-    assert len(compare(replace(HOMING, keywords={"slip": 0.1}), [Idle(2)], 50, 1, "out")) == 3
-    assert len(stamps()) == 10
+def test_a_record_states_what_was_run_and_scenes_are_used_or_refused(quickly):
+    compare(Task("plain", CEILING, episodes=2), "random", 9, 1, "out", scenes="noise")
+    settings = read_comparison(Path("out"))[0][0]["task_settings"]
+    assert settings["keywords"] == {"scenes": "noise"} and settings["seeded"] == []
+    for task in ("arm-follow", LEVER, Task("fixed", lambda: gym.make(CEILING))):
+        with pytest.raises(ValueError, match="scenes"):
+            compare(task, "random", 9, 1, "other", scenes="noise")
 
 
-def test_a_factory_that_captured_another_value_is_another_task():
-    for slip in (0.0, 0.0, 0.5):
-        task = Task("own", lambda slip=slip: gym.make(CEILING, slip=slip), episodes=2)
-        compare(task, "random", 9, 1, "out")
-    assert len(stamps()) == 2
+def test_one_runs_training_never_reaches_the_next(quickly):
+    class Hoarder(Patient):
+        pulls = []
+
+        def learn(self, world):
+            self.pulls.append(1)
+            self.choice = int(len(self.pulls) > 1)
+            return self
+
+    results = compare([LEVER, Task("again", Lever, episodes=2)], Hoarder, 9, 2, "out")
+    assert scores_of(results, "Hoarder") == [0] * 4 and not Hoarder.pulls
 
 
-def test_editing_a_learners_file_or_its_helper_runs_it_again():
-    Path("mine.py").write_text(LEARNER_FILE)
-    Path("helper.py").write_text("ACTION = 0")
-    counts = []
-    for file, addition in [
-        ("mine.py", ""),
-        ("mine.py", ""),
-        ("mine.py", "\n"),
-        ("helper.py", "\n"),
-    ]:
-        Path(file).write_text(Path(file).read_text() + addition)
-        assert compare(HOMING, "mine.py:Mine", 50, 1, "out").status[0] == "ok"
-        counts.append(len(stamps()))
-    assert counts == [3, 3, 4, 5]
-    Path("helper.py").write_text("ACTION = 99")
-    assert "got array([99" in compare(HOMING, "mine.py:Mine", 50, 1, "out").reason[0]
+class FailsOnSeedOne(RandomLearner):
+    def learn(self, world):
+        if world.seed == 1:
+            raise SystemExit("no luck")
+        return super().learn(world)
 
 
-def test_a_learner_that_raises_costs_only_its_own_run():
+class Greedy(RandomLearner):
+    def learn(self, world):
+        env = world.make()
+        env.reset()
+        while True:
+            env.step(0)
+
+
+def test_a_learner_that_raises_costs_only_its_own_run_and_is_shown_with_its_line():
     results = compare(HOMING, [FailsOnSeedOne, Greedy], 40, 2, "out")
     assert results.status.tolist() == ["ok", "failed", "failed", "failed", *["ok"] * 4]
     assert "BudgetExceededError" in results.reason[2]
-    assert "failed in 1 of 2 seeds: SystemExit: no luck" in Path("out/report.html").read_text()
-    assert pd.read_csv("out/scores.csv").iqm.isna().tolist() == [True, True, False, False]
+    assert "SystemExit: no luck (test_compare.py, line" in Path("out/report.html").read_text()
     assert main(["report", "out"]) == 1
 
 
-def test_a_learner_that_cannot_be_built_is_shown_as_failed():
-    results = compare(HOMING, {"broken": lambda: Idle(1 / 0)}, 40, 1, "out")
-    assert results.status.tolist() == ["failed", "ok", "ok"]
-    assert "ZeroDivisionError" in results.reason[0]
-
-
-def test_any_learner_that_shows_successors_enters_the_structure_table():
-    class Guess(Idle):
-        successors = np.full((7, 100), -1)
-
-    compare(HOMING, [Guess, PermutationLearner, Idle], 500, 1, "out")
-    table = pd.read_csv("out/structure.csv").set_index("learner")
-    assert table.successors_right.to_dict() == pytest.approx(
-        {"Guess": 40 / 700, "PermutationLearner": 1}
-    )
-    assert table.graph_right["PermutationLearner"] == 1
-
-
-def test_names_stay_text_in_every_format():
-    names = ["<b>x", "=1+1", r"$\oops_{#}$"]
-    compare(Task("<i>t", CEILING, episodes=5), dict.fromkeys(names, Idle), 9, 1, "out")
-    page, latex = Path("out/report.html").read_text(), Path("out/scores.tex").read_text()
-    assert "&lt;b&gt;x" in page and "<b>x" not in page and "<i>t" not in page
-    assert r"\textless{}b\textgreater{}x" in latex and r"\$\textbackslash{}oops\_\{\#\}\$" in latex
-    for table in ("results", "scores"):
-        with Path(f"out/{table}.csv").open() as file:
-            assert [row["learner"] for row in csv.DictReader(file)][:2] == ["<b>x", "'=1+1"]
-
-
-def test_a_damaged_or_newer_record_is_named():
-    compare(HOMING, "random", 9, 1, "out")
-    path = next(iter(stamps()))
-    for text, cause in [("{", "is damaged"), ('{"format": 2}', "has format 2")]:
-        path.write_text(text)
-        with pytest.raises(ValueError, match=f"{path.name} {cause}"):
-            write_report("out")
-
-
-def test_statistics_match_closed_forms():
-    assert interquartile_mean(np.array([0, 0, 1, 2, 3, 4, 90, 900])) == 2.5
-    rng = np.random.default_rng(0)
-    covered = [low < 0 < high for low, high in map(interval, rng.normal(size=(100, 20)))]
-    assert 0.88 <= np.mean(covered) < 1
-    runs = pd.DataFrame({"steps": [10, 100, 1000] * 2, "score": [0.1, 0.7, 0.9, 0.1, 0.2, 0.3]})
-    runs = runs.assign(task="t", learner=list("aaabbb"), status="ok", cpu_seconds=1.0)
-    needed = threshold_table(score_table(runs), {"t": 0.6}).steps_to_threshold
-    assert needed.tolist() == ["100", "not within 1,000"]
-
-
-def broken(**methods):
-    return type("Broken", (RandomLearner,), methods)()
+def acting(action):
+    predict = lambda self, seen, **_: (np.tile(action, (len(seen), 1)), None)  # noqa: E731
+    return type("Fixed", (), {"learn": lambda self, world: self, "predict": predict})
 
 
 @pytest.mark.parametrize(
-    ("learner", "message"),
+    ("learner", "cause"),
     [
-        (object(), "has no learn method"),
-        (RandomLearner, r"pass RandomLearner\(\)"),
-        (broken(learn=lambda self, world: None), "must return self"),
-        (Greedy(), "BudgetExceededError"),
-        (broken(predict=lambda self, observation: 0), "unexpected keyword argument 'state'"),
-        (broken(predict=lambda self, observation, **_: 0), r"must return \(action, state\)"),
-        (broken(predict=lambda self, observation, **_: (0, None)), "for a batch of 3"),
-        (Idle(7), r"action in Discrete\(7\)"),
-        (Idle(1.0), r"action in Discrete\(7\)"),
-        (broken(act=lambda self, seen: seen["goal"].fill(0) or [0]), "must not edit"),
+        (acting([np.nan]), "finite"),
+        (acting([0.0] * 4), "shape"),
+        (type("Copier", (RandomLearner,), {"learn": lambda *_: RandomLearner()}), "return self"),
     ],
 )
-def test_check_learner_names_the_fault(learner, message):
-    check_learner(Idle(), CEILING)
+def test_a_wrong_answer_fails_with_its_cause(learner, cause, quickly):
+    results = compare(Task("swing", "Pendulum-v1", episodes=2), learner, 9, 1, "out")
+    assert results.status[0] == "failed" and cause in results.reason[0]
+
+
+def test_an_env_without_end_is_refused_before_any_run():
+    class Endless(Lever):
+        def step(self, action):
+            return 0, 0.0, False, False, {}
+
+    with pytest.raises(ValueError, match="time limit"):
+        compare(Task("endless", Endless), "random", 9, 1, "out")
+    assert not Path("out").exists()
+
+
+def test_any_learner_that_shows_successors_is_measured_by_them(quickly):
+    class Guess(Idle):
+        successors = np.full((7, 100), -1)
+
+    results = compare(HOMING, [Guess, PermutationLearner], 500, 1, "out")
+    assert results.successors_right[:2].tolist() == pytest.approx([40 / 700, 1])
+
+
+def test_cpu_seconds_leave_out_compiling_and_checkpoints(quickly):
+    class Compiles(Patient):
+        def learn(self, world):
+            started = time.process_time()
+            numba.njit(lambda values: np.sort(values)[0])(np.ones(3))
+            Path("compiling").write_text(str(time.process_time() - started))
+            return super().learn(world)
+
+    results = compare(LEVER, Compiles, 10, 1, "out", checkpoints=2)
+    assert results.cpu_seconds[0] < float(Path("compiling").read_text()) / 2
+
+
+def test_sweeps_run_every_combination_and_keep_their_values(quickly):
+    sweeps = {"env": {"paying": [0, 1]}, "arguments": {"Patient": {"patience": [1, 99]}}}
+    compare(LEVER, Patient, 20, 1, "out", **sweeps)
+    found = {
+        (r["env_keywords"]["paying"], r["learner_arguments"]["patience"]): r["measures"]["score"]
+        for r in read_comparison(Path("out"))[0]
+        if r["learner"] == "Patient"
+    }
+    assert found == {(0, 1): 1, (0, 99): 1, (1, 1): 1, (1, 99): 0}
+
+
+def test_a_swept_keyword_replaces_the_tasks_own(quickly):
+    task = Task("lever", Lever, train={"paying": 1}, test={"paying": 0}, episodes=2)
+    assert compare(task, Patient, 9, 1, "a").score[0] == 0
+    assert compare(task, Patient, 9, 1, "b", env={"paying": 1}).score[0] == 1
+
+
+def test_a_tuple_is_one_value(quickly):
+    compare(Task("arm", ARM, episodes=1), "random", 9, 1, "out", env={"blackout": (6, 9)})
+    assert read_comparison(Path("out"))[0][0]["env_keywords"] == {"blackout": [6, 9]}
+
+
+@pytest.mark.parametrize(
+    ("way", "message"),
+    [
+        ({"env": {"scrambel": 1}}, "accepted: task, scenes"),
+        ({"env": {"sensor_noise": [0, -1]}}, "at least 0"),
+        ({"env": {"sensor_noise": [0, 0]}}, "each once"),
+        ({"arguments": {"visual-field": {"state": 3}}}, "accepted: states, sample_size"),
+        ({"arguments": {"visual-field": {"sample_size": [5, "x"]}}}, "whole number"),
+        ({"arguments": {"Idle": {"acton": 3}}}, "accepted: action"),
+        ({"arguments": {"idle": {}}}, "no learner is called 'idle'"),
+        ({"env": {"scramble": list(range(1000))}, "seeds": 1000}, "the limit is 100,000"),
+    ],
+    ids=lambda value: str(value)[:40],
+)
+def test_a_mistyped_key_or_value_is_refused_before_anything_runs(way, message):
     with pytest.raises(ValueError, match=message):
-        check_learner(learner, CEILING)
+        compare(SEARCH, ["visual-field", Idle], 9, out="out", **way)
+    assert not Path("out").exists()
+
+
+def test_settings_are_stored_whole(quickly):
+    compare(LEVER, [Patient({"long": "x" * 999, "code": print, "path": Path("a")})], 9, 1, "other")
+    stored = read_comparison(Path("other"))[0][0]["learner_settings"]["patience"]
+    assert stored == {"long": "x" * 999, "code": "<print>", "path": "a"}

@@ -5,12 +5,13 @@ from scipy.integrate import solve_ivp
 from scipy.stats import chisquare
 
 from smc_bench.papers.arm import controls
-from smc_bench.tasks.episodes import Oracle
-from smc_bench.tasks.task import PAPER_SURFACES, TASKS, surface_options
+from smc_bench.tasks.oracles import Oracle
+from smc_bench.tasks.suite import PAPER_SURFACES, TASKS
+from smc_bench.tasks.testbed import Testbed, stacked
 from support import ARM, truth_of
 
 RANGE = np.radians(120)
-TEN = surface_options(PAPER_SURFACES)
+TEN = stacked(PAPER_SURFACES)
 
 
 def trial(policy, options=TEN, **keywords):
@@ -140,7 +141,7 @@ def test_the_oracle_solves_the_task_and_standing_still_does_not():
 @pytest.mark.parametrize(("forth", "back"), [(5, 5), (10, 10), (10, 2), (20, 3), (40, 4)])
 def test_jitter_and_sawtooth_earn_little(forth, back):
     shaker = controls.Shaker(forth, back)
-    _, rewards, _, truth = trial(lambda envs, step: shaker.actions(envs))
+    _, rewards, _, truth = trial(lambda envs, step: shaker.actions(Testbed(envs)))
     assert rewards.sum(axis=0).max() < 0.70
     assert (truth.author_return > rewards.sum(axis=0) + 0.05).any()  # so the policy does try
 
@@ -229,7 +230,7 @@ def test_the_oracle_follows_blind_on_any_surface_and_wiring():
 
 def test_the_authors_reward_adds_up_to_the_authors_return():
     shaker = controls.Shaker(10, 2)
-    rewards = trial(lambda envs, step: shaker.actions(envs), reward="author")[1]
-    _, fitness, _, truth = trial(lambda envs, step: shaker.actions(envs))
+    rewards = trial(lambda envs, step: shaker.actions(Testbed(envs)), reward="author")[1]
+    _, fitness, _, truth = trial(lambda envs, step: shaker.actions(Testbed(envs)))
     np.testing.assert_allclose(rewards.sum(axis=0), truth.author_return)
     assert not np.allclose(rewards, fitness)

@@ -1,164 +1,134 @@
-"""Runs every learner on every task, budget and seed, on equal terms."""
+"""From what a user asks for to a list of runs, each checked before any of them starts."""
 
-import os
-from collections.abc import Iterable, Mapping
-from contextlib import closing
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, fields, replace
+from functools import partial
 from itertools import product
-from pathlib import Path
 from typing import Any
 
-import pandas as pd
+import gymnasium as gym
 from tqdm import tqdm
 
-from smc_agents.core.arguments import whole_number
 from smc_agents.core.check import LearnerError
 from smc_agents.core.extras import MissingExtraError
 from smc_agents.core.isolation import isolated
-from smc_agents.core.source import EnvSource
-from smc_bench.comparison import workers
-from smc_bench.comparison.fingerprints import (
-    digest,
-    env_digest,
-    factory_digest,
-    object_digest,
-    product_digest,
-)
-from smc_bench.comparison.records import Record, finished_record, write_plan, write_record
+from smc_bench.comparison.processes import apart
+from smc_bench.comparison.records import Record
 from smc_bench.comparison.runs import Run, failure
-from smc_bench.learners.entrants import Entrant, find_entrant, objection
-from smc_bench.learners.presets import REFERENCES
-from smc_bench.reporting.report import write_report
-from smc_bench.tasks.task import Task, find_task
+from smc_bench.comparison.values import is_data, plain
+from smc_bench.comparison.versions import digest, product_digest, versions
+from smc_bench.comparison.workers import as_outcome
+from smc_bench.learners.entrants import Entrant, require_fit
+from smc_bench.learners.presets import UnsupportedError
+from smc_bench.tasks.finding import varied
+from smc_bench.tasks.task import Task
 
-Budgets = int | Iterable[int]
-
-
-def compare(
-    tasks: str | Task | Iterable[str | Task],
-    learners: Any,
-    steps: Budgets,
-    seeds: int = 5,
-    out: str | os.PathLike[str] = "runs/compare",
-    *,
-    steps_for: Mapping[str, Budgets] | None = None,
-    scenes: str | os.PathLike[str] | None = None,
-    jobs: int = 1,
-    scheduler: str | None = None,
-) -> pd.DataFrame:
-    """Write `results.csv` and `report.html` in `out`, and return the results, a row per run.
-
-    `learners` is a list, or a dict by name, of built-in names, `"file.py:Class"`, learners, and
-    classes or functions that make one. `random` and `oracle` always take part. `steps_for` gives
-    some learners budgets of their own. Runs that `out` already holds are not repeated.
-    """
-    if whole_number("jobs", jobs, 1) > 1 and scheduler:
-        raise ValueError("give jobs or a scheduler, not both")
-    folder = Path(out)
-    if (folder / "claims.csv").exists():
-        raise ValueError(f"{folder} holds a reproduction, whose report this would replace")
-    chosen = [find_task(task, scenes) for task in _listed(tasks)]
-    _require_distinct("tasks", [task.name for task in chosen])
-    entrants = _entrants(learners)
-    budgets = _budgets([entrant.name for entrant in entrants], steps, steps_for or {})
-    for name in REFERENCES:
-        if name not in budgets:
-            entrants.append(find_entrant(name))
-            budgets[name] = [min(map(min, budgets.values()))]
-    planned = _plan(chosen, entrants, budgets, whole_number("seeds", seeds, 1))
-
-    due = []
-    for run, known in planned:
-        if known:
-            write_record(folder, run.fingerprint, known)
-        elif not finished_record(folder, run.fingerprint):
-            due.append(run)
-    write_plan(folder, [run.fingerprint for run, _ in planned])
-
-    if scheduler:
-        finished = workers.on_cluster(due, scheduler)
-    else:
-        finished = workers.in_processes(due, jobs) if jobs > 1 else workers.here(due)
-    with tqdm(total=len(due), desc="Runs", unit="run", disable=not due) as bar:
-        for run, record in finished:
-            write_record(folder, run.fingerprint, record)
-            if record["status"] == "failed":
-                bar.write(f"{run.entrant.name} failed on {run.task.name}: {record['reason']}")
-            bar.set_postfix_str(f"{run.task.name}, {run.entrant.name}", refresh=False)
-            bar.update()
-    return write_report(folder)
+_NOT_SETTINGS = ("name", "env", "threshold", "metric", "about")
 
 
-def _plan(
-    tasks: list[Task], entrants: list[Entrant], budgets: dict[str, list[int]], seeds: int
-) -> list[tuple[Run, Record | None]]:
-    """Every run, with its record where that is known without running it."""
-    planned = []
-    for task in tasks:
-        scenes_digest, task_digest = task.scenes_digest(), _task_digest(task)
+@dataclass(frozen=True)
+class Planned:
+    run: Run
+    header: Record  # all of its record that is known beforehand; a status, if it cannot run
+    has_users_code: bool
+
+
+def sweep(values: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """Every combination. A list stands for several values, and anything else for one."""
+    choices = {key: value if isinstance(value, list) else [value] for key, value in values.items()}
+    for key, options in choices.items():
+        if not options or any(plain(options).count(each) > 1 for each in plain(options)):
+            raise ValueError(f"give {key} one or more values, each once; got {options}")
+    return [dict(zip(choices, chosen, strict=True)) for chosen in product(*choices.values())]
+
+
+def plan(
+    tasks: list[Task],
+    env: Mapping[str, Any],
+    entrants: list[Entrant],
+    budgets: Mapping[str, list[int]],
+    seeds: int,
+    checkpoints: int,
+    timeout: float | None,
+) -> Iterator[Planned]:
+    variants = [(varied(task, keywords), keywords) for task in tasks for keywords in sweep(env)]
+    for task, keywords in variants:
+        about_task = _about_task(task, keywords)
         for entrant in entrants:
-            learner_digest, verdict = _vet(entrant, task)
-            if verdict:
-                tqdm.write(
-                    f"{entrant.name} on {task.name}: {verdict['status']}: {verdict['reason']}"
-                )
-            parts = [product_digest(), task_digest, scenes_digest, entrant.name, learner_digest]
-            for budget, seed in product(budgets[entrant.name], range(seeds)):
-                fingerprint = digest([*parts, budget, seed])[:32]
-                run = Run(task, entrant, budget, seed, scenes_digest, fingerprint)
-                planned.append((run, run.record(**verdict) if verdict else None))
-    return planned
+            arguments = plain(entrant.arguments)
+            env_code = _built_in_env(task, about_task)
+            header = about_task | {
+                "learner": entrant.name,
+                "learner_arguments": arguments,
+                "reference": not entrant.learns,
+                "priors": "",
+                "checkpoints": checkpoints,
+                "code": digest(product_digest(), env_code, entrant.origin),
+                **_vet(entrant, task, timeout),
+            }
+            is_users = not (env_code and entrant.is_built_in and is_data(arguments))
+            for steps, seed in product(budgets[entrant.name], range(seeds)):
+                changes = [
+                    {"at": at, "keywords": plain(changed)}
+                    for at, changed in task.changes_in(steps).items()
+                ]
+                own = {"steps": steps, "seed": seed, "changes": changes}
+                yield Planned(Run(task, entrant, steps, seed, checkpoints), header | own, is_users)
 
 
-def _vet(entrant: Entrant, task: Task) -> tuple[str, dict[str, str]]:
-    """The learner's fingerprint; or, if the pairing is not to be run, its status and reason."""
+def _about_task(task: Task, keywords: dict[str, Any]) -> Record:
+    names = [field.name for field in fields(Task) if field.name not in _NOT_SETTINGS]
+    stated = replace(task, measures=task.traits.measures)
+    return {
+        "task": task.name,
+        "env": task.env if isinstance(task.env, str) else getattr(task.env, "__name__", "factory"),
+        "env_keywords": plain(keywords),
+        "task_settings": {name: plain(getattr(stated, name)) for name in names},
+        "metric": task.traits.metric,
+        "threshold": plain(task.threshold),
+        "about": task.about,
+        "scenes_digest": task.scenes_digest(),
+        "versions": versions(),
+    }
+
+
+def _built_in_env(task: Task, about_task: Record) -> Any:
+    """How the env is registered, if that and the task's data describe all of it; else `None`."""
+    spec = task.traits.spec
+    if type(task) is not Task or not isinstance(task.env, str) or spec.additional_wrappers:
+        return None
+    entries = [spec.entry_point, spec.vector_entry_point or spec.entry_point]
+    is_ours = all(isinstance(entry, str) and entry.startswith("smc_envs.") for entry in entries)
+    registered = plain([entries, spec.max_episode_steps, gym.spec(spec.id).kwargs])
+    return registered if is_ours and is_data([registered, about_task["task_settings"]]) else None
+
+
+def _vet(entrant: Entrant, task: Task, timeout: float | None) -> Record:
+    """The learner's priors; and, if the pairing is not to be run, its status and the reason."""
+    check = partial(_try_out, entrant, task)
+    verdict = check() if entrant.is_built_in else as_outcome(apart(check, timeout))
+    if "refusal" in verdict:
+        raise verdict["refusal"]
+    if "status" in verdict:
+        tqdm.write(f"{entrant.name} on {task.name}: {verdict['status']}: {verdict['reason']}")
+    return verdict
+
+
+def _try_out(entrant: Entrant, task: Task) -> Record:
+    """A mistake in what the user typed refuses the command. Others fail this learner alone."""
+    mistakes: tuple[type[Exception], ...] = (ValueError,)
     try:
+        make = entrant.maker(task)
+        mistakes = (ValueError, TypeError, AssertionError) if entrant.arguments else ()
         with isolated(0):
-            learner = entrant.build(task)
-        fingerprint = digest([entrant.origin, object_digest(learner)])
-        reason = objection(learner, task)
-    except (LearnerError, MissingExtraError):
-        raise
-    except Exception as error:
-        return "", failure(error)
-    return ("", {"status": "unsupported", "reason": reason}) if reason else (fingerprint, {})
-
-
-def _task_digest(task: Task) -> str:
-    with closing(EnvSource(task.env, task.keywords | task.train).single()) as env:
-        code = [env_digest(env), env.spec and env.spec.kwargs]
-    if isinstance(task.env, str):
-        return digest([object_digest(task), code])
-    return digest([object_digest(replace(task, env="")), factory_digest(task.env), code])
-
-
-def _entrants(learners: Any) -> list[Entrant]:
-    if isinstance(learners, Mapping):
-        entrants = [find_entrant(learner, str(name)) for name, learner in learners.items()]
-    else:
-        entrants = [find_entrant(learner) for learner in _listed(learners)]
-    _require_distinct("learners", [entrant.name for entrant in entrants])
-    return entrants
-
-
-def _budgets(
-    names: list[str], steps: Budgets, steps_for: Mapping[str, Budgets]
-) -> dict[str, list[int]]:
-    if unknown := [name for name in steps_for if name not in names]:
-        raise ValueError(f"steps_for names {unknown}, but the learners are {names}")
-    budgets = {}
-    for name in names:
-        given = _listed(steps_for.get(name, steps))
-        budgets[name] = sorted({whole_number("steps", budget, 1) for budget in given})
-        if not given:
-            raise ValueError(f"{name} has no budget: give steps")
-    return budgets
-
-
-def _listed(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
-
-
-def _require_distinct(kind: str, names: list[str]) -> None:
-    if not names or len(set(names)) < len(names):
-        raise ValueError(f"give one or more {kind}, each with a name of its own; got {names}")
+            learner = make()
+            require_fit(learner, task)
+        return {"priors": str(getattr(learner, "priors", ""))}
+    except UnsupportedError as reason:
+        return {"status": "unsupported", "reason": str(reason)}
+    except (LearnerError, MissingExtraError) as error:
+        return {"refusal": type(error)(str(error))}
+    except mistakes as error:
+        return {"refusal": ValueError(f"{entrant.name}: {error}")}
+    except (Exception, SystemExit) as error:
+        return failure(error)

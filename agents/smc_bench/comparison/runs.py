@@ -1,115 +1,155 @@
 """One run: a learner trains on a task for a budget, under a seed, and the harness scores it."""
 
 import base64
-import threading
-import time
+import sys
 import traceback
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
+from itertools import islice, pairwise
 from typing import Any
 
-import numpy as np
-
+from smc_agents.core.check import LearnerError
 from smc_agents.core.isolation import isolated
-from smc_bench.comparison.fingerprints import versions
+from smc_agents.core.world import pause_at
+from smc_bench.comparison.processes import apart
 from smc_bench.comparison.records import Record
-from smc_bench.learners.entrants import Entrant, objection
+from smc_bench.comparison.stopwatch import Stopwatch
+from smc_bench.comparison.values import plain
+from smc_bench.comparison.versions import versions
+from smc_bench.learners.entrants import Entrant, require_fit
+from smc_bench.tasks import lives
 from smc_bench.tasks.animation import encode, film
-from smc_bench.tasks.episodes import Oracle
+from smc_bench.tasks.episodes import steps
 from smc_bench.tasks.task import Task
-
-# Global generators and the CPU clock belong to the process, and a worker may have threads.
-_ONE_AT_A_TIME = threading.Lock()
+from smc_bench.user_files import described
 
 
 @dataclass(frozen=True)
 class Run:
+    """The task holds the env's keywords, and the entrant the learner's arguments."""
+
     task: Task
     entrant: Entrant
     steps: int
     seed: int
-    scenes_digest: str | None
-    fingerprint: str
-
-    def record(self, status: str, **details: Any) -> Record:
-        task = self.task
-        return {
-            "task": task.name,
-            "learner": self.entrant.name,
-            "steps": self.steps,
-            "seed": self.seed,
-            "status": status,
-            "metric": task.metric,
-            "threshold": task.threshold,
-            "env": task.env
-            if isinstance(task.env, str)
-            else getattr(task.env, "__name__", "factory"),
-            "task_settings": describe(
-                {
-                    "always": task.keywords,
-                    "train": task.train,
-                    "test": task.test,
-                    "episodes": task.episodes,
-                }
-            ),
-            "scenes_digest": self.scenes_digest,
-            "versions": versions(),
-            **details,
-        }
+    checkpoints: int = 0
 
 
-def execute(run: Run, progress: bool = False) -> Record:
-    """Never raises for a fault of the learner's: that costs this run alone."""
-    with _ONE_AT_A_TIME:
-        try:
-            return run.record("ok", **_measure(run, progress))
-        except (Exception, SystemExit) as error:
-            return run.record(**failure(error))
+class Life:
+    """A run as it happens: a fresh `learner`, then `learn`, then `measures`."""
 
+    def __init__(self, run: Run, progress: bool = True) -> None:
+        self._run, self.stopwatch = run, Stopwatch()
+        with isolated(run.seed):
+            make = run.entrant.maker(run.task)
+        with isolated(run.seed):  # again, for any library that loading it brought in
+            self.learner = make()
+            require_fit(self.learner, run.task)
+        self.world = run.task.world(run.steps, run.seed, progress)
+        self._changes = run.task.changes_in(run.steps)
+        self.last_task = lives.task_after(run.task, self._changes.values())
+        self.curve: lives.Scores = {}
+        self.shocks: lives.Scores = {}
+        self.curve_error: str | None = None
+        self._pauses: list[int] = []
 
-def failure(error: BaseException) -> dict[str, str]:
-    details = "".join(traceback.format_exception(error))
-    return {"status": "failed", "reason": f"{type(error).__name__}: {error}", "traceback": details}
-
-
-def _measure(run: Run, progress: bool) -> dict[str, Any]:
-    task, seed = run.task, run.seed
-    if task.scenes_digest() != run.scenes_digest:
-        raise ValueError("this worker sees other scenes than those that the comparison began with")
-    # Loads the learner's libraries, so that `isolated` seeds them and the clock leaves them out.
-    objection(run.entrant.build(task), task)
-    with isolated(seed):
-        learner = run.entrant.build(task)
-        settings = describe(getattr(learner, "__dict__", {}))
-        world = task.world(run.steps, seed, progress)
-        with closing(task.world(0, seed, progress=False).make_vec(1)) as envs:
-            first_observation, _ = envs.reset()
-        started = time.process_time()
-        if not isinstance(learner, Oracle):
-            learner.learn(world)
+    def learn(self, scored_meanwhile: bool = True) -> None:
+        run, learner = self._run, self.learner
+        if scored_meanwhile:
+            self._pauses = lives.pauses(run.task, run.steps, run.checkpoints)
+        due = self._pauses[:-1]
+        pause_at(self.world, due[:], lambda at: self._checkpoint(due.pop(0)))
+        if "torch" in sys.modules:  # its first optimiser would import this, on the learner's clock
+            import_module("torch._dynamo")
+        glimpse = self.last_task.testbed(run.seed, 1, training=True)
+        with closing(glimpse), isolated(run.seed), self.stopwatch.running():
+            returned = learner.learn(self.world)
+            if returned is not None and returned is not learner:
+                raise LearnerError(f"learn(world) must return self; it returned {returned!r}")
             # Some learners put off their fitting until they are first asked.
-            learner.predict(first_observation, None, np.ones(1, bool), True)
-        seconds = time.process_time() - started
-        structure = task.structure(learner, seed)
-        measures = task.score(learner, seed)
+            list(islice(steps(learner, glimpse, run.seed), 2))
+        # If it stopped short of its budget, its score moves only where its body does.
+        for earlier, at in pairwise([-1, *due]):
+            if earlier in self.curve and not {earlier, at} & self._changes.keys():
+                self.curve[at] = self.curve[earlier]
+            else:
+                self._checkpoint(at)
+
+    def measures(self) -> dict[str, Any]:
+        run = self._run
+        final = self.last_task.grade(self.learner, run.seed)
+        if self._pauses:
+            self.curve[run.steps] = final["score"]
+        if not self._changes:
+            return final
+        if self.curve_error:
+            raise ValueError(
+                f"{run.task.name} scores a learner while it learns, but {self.curve_error}. "
+                f"Its final score is {final['score']:.3f}"
+            )
+        return final | lives.adaptation(run.task, run.steps, self.curve, self.shocks)
+
+    def _checkpoint(self, at: int) -> None:
+        """A copy of this process does the scoring, so that the learner is left as it is."""
+        with self.stopwatch.paused():
+            try:
+                result = apart(partial(self._scores_at, at))
+            except Exception as error:  # where the copy has to be pickled, that can fail
+                result = described(error)
+        if isinstance(result, list):
+            for scores, score in zip([self.curve, self.shocks], result, strict=False):
+                scores[at] = score
+        else:
+            self.curve_error = self.curve_error or f"scoring at step {at:,} failed: {result}"
+
+    def _scores_at(self, at: int) -> list[float] | str:
+        earlier = [keywords for step, keywords in self._changes.items() if step < at]
+        tasks = [lives.task_after(self._run.task, earlier)]
+        if at in self._changes:
+            tasks.append(tasks[0].with_keywords(self._changes[at]))
+        try:
+            return [task.grade(self.learner, self._run.seed)["score"] for task in tasks]
+        except BaseException as error:
+            return described(error)
+
+
+def execute(run: Run, scenes_digest: str | None, progress: bool = False) -> Record:
+    """The outcome's part of a record. A fault of the learner's costs this run alone."""
+    try:
+        if run.task.scenes_digest() != scenes_digest:
+            raise ValueError("this worker sees other scenes than the comparison began with")
+        return {"status": "ok", "versions": versions()} | _outcome(run, progress)
+    except BaseException as error:
+        return failure(error)
+
+
+def failure(error: BaseException) -> Record:
+    details = "".join(traceback.format_exception(error))
+    return {"status": "failed", "reason": described(error), "traceback": details}
+
+
+def _outcome(run: Run, progress: bool) -> Record:
+    life = Life(run, progress)
+    attributes = getattr(life.learner, "__dict__", {}).items()
+    settings = plain({name: value for name, value in attributes if not name.startswith("_")})
+    life.learn()
+    with isolated(run.seed):
+        structure = life.last_task.inspect(life.learner, run.seed)
+        measures = life.measures()
         animation = None
-        if seed == 0:
+        if run.seed == 0:
             with suppress(Exception):  # other people's envs may fail to draw; the score stands
-                animation = film(task, learner, seed)
+                animation = film(life.last_task, life.learner, run.seed)
     return {
         "measures": measures,
         "structure": structure,
-        "steps_used": world.steps_used,
-        "cpu_seconds": seconds,
+        "steps_used": life.world.steps_used,
+        "cpu_seconds": life.stopwatch.seconds,
         "learner_settings": settings,
+        "curve": [{"at": at, "score": score} for at, score in life.curve.items()],
+        "shocks": [{"at": at, "score": score} for at, score in life.shocks.items()],
+        "curve_error": life.curve_error,
         "animation": animation and base64.b64encode(encode(animation, "webp")).decode(),
     }
-
-
-def describe(value: Any) -> str:
-    """Settings as short text."""
-    if isinstance(value, dict):
-        shown = {key: item for key, item in value.items() if not str(key).startswith("_")}
-        return "{" + ", ".join(f"{key}: {describe(item)}" for key, item in shown.items()) + "}"
-    text = value.__name__ if isinstance(value, type) else str(value)
-    return text if len(text) <= 400 else text[:400] + "…"

@@ -1,62 +1,63 @@
-"""Where runs execute: here, in local processes, or on a Dask cluster."""
+"""Where runs execute: on this machine, or on a Dask cluster. Each has a process of its own."""
 
 from collections.abc import Iterator
-from concurrent.futures import BrokenExecutor
+from functools import partial
+from typing import Any
 
-from joblib import Parallel, delayed
+import cloudpickle
 
 from smc_agents.core.extras import require_extra
+from smc_bench.comparison.processes import ProcessError, Work, apart, side_by_side
 from smc_bench.comparison.records import Record
-from smc_bench.comparison.runs import Run, execute
 
-Finished = Iterator[tuple[Run, Record]]
-
-_DIED = "its worker process died"
+Finished = Iterator[tuple[int, Record]]
 
 
-def here(runs: list[Run]) -> Finished:
-    for run in runs:
-        yield run, execute(run, progress=True)
+def here(works: list[Work], jobs: int, timeout: float | None) -> Finished:
+    for index, result in side_by_side(works, jobs, timeout):
+        yield index, as_outcome(result)
 
 
-def in_processes(runs: list[Run], jobs: int) -> Finished:
-    pending = dict(enumerate(runs))
-
-    def attempt(indices: list[int]) -> Finished:
-        pool = Parallel(jobs, return_as="generator_unordered", batch_size=1, pre_dispatch="all")
-        for index, record in pool(delayed(_numbered)(index, runs[index]) for index in indices):
-            yield pending.pop(index), record
-
-    while pending:
-        try:
-            yield from attempt(list(pending))
-        except BrokenExecutor:
-            # One death takes the whole pool down. Trying the suspects alone finds the culprit.
-            for suspect in list(pending)[:jobs]:
-                try:
-                    yield from attempt([suspect])
-                except BrokenExecutor:
-                    yield pending.pop(suspect), runs[suspect].record("failed", reason=_DIED)
-
-
-def on_cluster(runs: list[Run], address: str) -> Finished:
+def on_cluster(works: list[Work], address: str, timeout: float | None) -> Finished:
     with require_extra("cluster"):
         from distributed import Client, KilledWorker, as_completed
 
     with Client(address) as client:
-        futures = {client.submit(execute, run, pure=False): run for run in runs}
-        suspects = []
+
+        def submit(index: int) -> Any:
+            # As bytes, so that only the run's own process loads the user's code.
+            return client.submit(_on_worker, cloudpickle.dumps(works[index]), timeout, pure=False)
+
+        futures, suspects = {submit(index): index for index in range(len(works))}, []
         for future in as_completed(list(futures)):
+            index = futures.pop(future)
             try:
-                yield futures[future], future.result()
+                outcome = future.result()
             except KilledWorker:  # Dask also blames the runs that only waited on that worker
-                suspects.append(futures[future])
-        for run in suspects:
+                suspects.append(index)
+                continue
+            future.release()  # or Dask would compute it again when its worker dies
+            yield index, outcome
+        for index in suspects:
             try:
-                yield run, client.submit(execute, run, pure=False).result()
+                yield index, submit(index).result()
             except KilledWorker:
-                yield run, run.record("failed", reason=_DIED)
+                yield index, as_outcome(ProcessError("its Dask worker died"))
 
 
-def _numbered(index: int, run: Run) -> tuple[int, Record]:
-    return index, execute(run)
+def as_outcome(result: Record | ProcessError) -> Record:
+    if isinstance(result, ProcessError):
+        return {"status": "failed", "reason": str(result)}
+    return result
+
+
+def _on_worker(pickled: bytes, timeout: float | None) -> Record:
+    return as_outcome(apart(partial(_unpickle_and_call, pickled), timeout))
+
+
+def _unpickle_and_call(pickled: bytes) -> Record:
+    try:
+        work = cloudpickle.loads(pickled)
+    except Exception as error:
+        return {"status": "failed", "reason": f"a worker cannot load this run: {error!r}"}
+    return work()

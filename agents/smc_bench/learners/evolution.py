@@ -4,7 +4,7 @@ from itertools import product
 from typing import Any
 
 import smc_agents
-from smc_bench.tasks.task import PAPER_SURFACES
+from smc_bench.tasks.suite import PAPER_SURFACES
 
 
 def _surfaces(pairs: Any) -> list[dict[str, float]]:

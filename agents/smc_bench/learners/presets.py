@@ -1,54 +1,93 @@
-"""The built-in learners by name, with their settings for each task.
+"""The built-in learners by name, with their settings for each family of env.
 
-All settings were chosen on training scenes only. docs/comparing.md says how.
+All settings were chosen on training scenes only. docs/baselines.md says how.
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import smc_agents
 from smc_agents.core.extras import require_extra
+from smc_bench.learners.arguments import require_accepted
 from smc_bench.learners.evolution import evolver
-from smc_bench.tasks.episodes import Oracle
-from smc_bench.tasks.task import ARM, CEILING, RETINA, Task
+from smc_bench.tasks.oracles import Oracle, Shortcut
+from smc_bench.tasks.task import Task
 
-REFERENCES = ("random", "oracle")
-
-
-def _ctrnn(search: str, task: Task) -> Any:
-    return evolver(search, "arm" if task.env == ARM else None, task.keywords | task.train)
+REFERENCES = ("random", "oracle")  # they take part in every comparison
 
 
-def _baseline(name: str, task: Task) -> Any:
-    with require_extra("rl"):
-        from smc_bench.learners.baselines import baseline
-    family = {RETINA: "retina", CEILING: "ceiling", ARM: "arm"}.get(str(task.env))
-    return baseline(name, family, task.world(0, 0).action_space)
+class UnsupportedError(ValueError):
+    """This learner cannot do this task."""
 
 
-LEARNERS: dict[str, tuple[str, Callable[[Task], Any]]] = {
-    "visual-field": (
-        "the retina paper's k-means states and transition counts",
-        lambda task: smc_agents.VisualFieldLearner(),
+class Preset(NamedTuple):
+    description: str
+    build: Callable[..., Any]  # the task, and any arguments
+    learns: bool = True
+
+
+def _plain(name: str) -> Callable[..., Any]:
+    def build(task: Task, **arguments: Any) -> Any:
+        return require_accepted(getattr(smc_agents, name), arguments)(**arguments)
+
+    return build
+
+
+def _evolved(search: str) -> Callable[..., Any]:
+    def build(task: Task, **arguments: Any) -> Any:
+        require_accepted(smc_agents.CTRNNLearner, arguments)
+        return evolver(search, task.traits.family, task.keywords | task.train, **arguments)
+
+    return build
+
+
+def _rl(name: str) -> Callable[..., Any]:
+    def build(task: Task, **arguments: Any) -> Any:
+        with require_extra("rl"):
+            from smc_bench.learners.baselines import baseline
+        return baseline(name, task.traits.family, task.traits.action_space, **arguments)
+
+    return build
+
+
+def _oracle(task: Task, **arguments: Any) -> Oracle:
+    if not task.traits.has_oracle:
+        raise UnsupportedError("this task has no oracle")
+    return require_accepted(Oracle, arguments)()
+
+
+def _shortcut(quantiles: int) -> Callable[..., Any]:
+    def build(task: Task, **arguments: Any) -> Shortcut:
+        if task.traits.family != "retina" or not task.traits.shows_structure:
+            raise UnsupportedError("it is a control for the retina's search")
+        flickers = bool((task.keywords | task.test).get("flicker"))
+        usual = {"quantiles": quantiles, "relative": flickers and quantiles > 1}
+        return require_accepted(Shortcut, arguments)(**usual | arguments)
+
+    return build
+
+
+LEARNERS = {
+    "visual-field": Preset(
+        "the retina paper's k-means states and transition counts", _plain("VisualFieldLearner")
     ),
-    "field-map": (
-        "ours: linear maps between fields' raw sensels",
-        lambda task: smc_agents.FieldMapLearner(),
+    "field-map": Preset("ours: linear maps between fields' raw sensels", _plain("FieldMapLearner")),
+    "permutation": Preset("the ceiling paper's permutation matrices", _plain("PermutationLearner")),
+    "soft-permutation": Preset(
+        "ours: permutations that survive noise and slips", _plain("SoftPermutationLearner")
     ),
-    "permutation": (
-        "the ceiling paper's permutation matrices",
-        lambda task: smc_agents.PermutationLearner(),
+    "ctrnn-ga": Preset("the arm paper's network and microbial GA", _evolved("ga")),
+    "ctrnn-cma": Preset("the same network, with our CMA-ES search", _evolved("cma")),
+    "ppo": Preset("Stable-Baselines3's PPO", _rl("ppo")),
+    "dqn": Preset("Stable-Baselines3's DQN", _rl("dqn")),
+    "sac": Preset("Stable-Baselines3's SAC", _rl("sac")),
+    "recurrent-ppo": Preset("sb3-contrib's RecurrentPPO", _rl("recurrent-ppo")),
+    "nearest-brightness": Preset(
+        "a control: the field as bright as the goal", _shortcut(1), learns=False
     ),
-    "soft-permutation": (
-        "ours: permutations that survive noise and slips",
-        lambda task: smc_agents.SoftPermutationLearner(),
+    "nearest-histogram": Preset(
+        "a control: the field with the goal's histogram", _shortcut(25), learns=False
     ),
-    "ctrnn-ga": ("the arm paper's network and microbial GA", lambda task: _ctrnn("ga", task)),
-    "ctrnn-cma": ("the same network, with our CMA-ES search", lambda task: _ctrnn("cma", task)),
-    "ppo": ("Stable-Baselines3's PPO", lambda task: _baseline("ppo", task)),
-    "dqn": ("Stable-Baselines3's DQN", lambda task: _baseline("dqn", task)),
-    "sac": ("Stable-Baselines3's SAC", lambda task: _baseline("sac", task)),
-    "recurrent-ppo": ("sb3-contrib's RecurrentPPO", lambda task: _baseline("recurrent-ppo", task)),
-    "random": ("uniform random actions", lambda task: smc_agents.RandomLearner()),
-    "oracle": ("no learner: it reads the ground truth", lambda task: Oracle()),
+    "random": Preset("uniform random actions", _plain("RandomLearner"), learns=False),
+    "oracle": Preset("no learner: it reads the ground truth", _oracle, learns=False),
 }

@@ -9,11 +9,11 @@ import pandas as pd
 
 from smc_agents.storage.archive import read_archive, write_archive
 from smc_agents.storage.files import atomic_write
-from smc_bench.comparison.fingerprints import versions
+from smc_bench.comparison.versions import versions
 from smc_bench.papers import Scale
 from smc_bench.reporting.pages import data_uri, png, write_page
 from smc_bench.reporting.tables import write_csv
-from smc_bench.tasks.task import scenes_keyword
+from smc_bench.tasks.finding import scenes_keyword
 
 PAPERS = ("retina", "ceiling", "arm")
 

@@ -11,8 +11,9 @@ from threadpoolctl import threadpool_limits
 from tqdm import trange
 
 from smc_agents.ctrnn.searches import CMAES
-from smc_bench.tasks.episodes import Oracle
-from smc_bench.tasks.task import ARM, PAPER_SURFACES, surface_options
+from smc_bench.tasks.oracles import Oracle
+from smc_bench.tasks.suite import ARM, PAPER_SURFACES
+from smc_bench.tasks.testbed import stacked
 from smc_envs.arm.body import JOINT_RANGE
 from smc_envs.arm.trial import BLACKOUT_START, FOLLOW_START, TRIAL_STEPS
 from smc_envs.arm.truth import joint_angles
@@ -36,9 +37,9 @@ class Scripted:
 class FrozenOracle(Oracle):
     """Perfect until blackout, then still: the most that needs no memory of the surface."""
 
-    def actions(self, envs: Any) -> np.ndarray:
-        if envs.simulation.lanes["steps"][0] < BLACKOUT_START:
-            self._held = super().actions(envs)
+    def actions(self, testbed: Any, observations: Any = None) -> np.ndarray:
+        if testbed.envs.simulation.lanes["steps"][0] < BLACKOUT_START:
+            self._held = super().actions(testbed, observations)
         return self._held
 
 
@@ -48,10 +49,10 @@ class Shaker(Oracle):
     def __init__(self, forth: int, back: int) -> None:
         self._period, self._forth, self._stroke = forth + back, forth, 0.004 * forth
 
-    def actions(self, envs: Any) -> np.ndarray:
-        phase = (envs.simulation.lanes["steps"] + 1) % self._period
+    def actions(self, testbed: Any, observations: Any = None) -> np.ndarray:
+        phase = (testbed.envs.simulation.lanes["steps"] + 1) % self._period
         along = np.interp(phase, [0, self._forth, self._period], [0, self._stroke, 0])
-        distance, tilt = envs.truth.surfaces.T
+        distance, tilt = testbed.envs.truth.surfaces.T
         out = distance * np.cos(np.radians(tilt)) - 0.002
         bearing = np.radians(tilt) + np.arctan2(along, out)
         return joint_angles(np.hypot(out, along), bearing) / JOINT_RANGE
@@ -106,9 +107,7 @@ def _evolved(
 ) -> Scripted:
     """CMA-ES as for the network: the shaped reward first, and the worst surface weighing more."""
     search = CMAES(genes, _POPULATION, np.random.default_rng(0))
-    surfaces = {
-        key: each.repeat(_POPULATION) for key, each in surface_options(PAPER_SURFACES).items()
-    }
+    surfaces = {key: each.repeat(_POPULATION) for key, each in stacked(PAPER_SURFACES).items()}
     champion, record = search.best, -np.inf
     envs = gym.make_vec(ARM, _POPULATION * len(PAPER_SURFACES), physics="fast")
     with closing(envs), threadpool_limits(1):

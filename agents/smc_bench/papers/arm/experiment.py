@@ -15,8 +15,9 @@ from smc_bench.learners.presets import LEARNERS
 from smc_bench.papers import Record, Scale
 from smc_bench.papers.arm import controls
 from smc_bench.tasks.animation import encode, film
-from smc_bench.tasks.episodes import Oracle
-from smc_bench.tasks.task import ARM, PAPER_SURFACES, TASKS, surface_options
+from smc_bench.tasks.oracles import Oracle
+from smc_bench.tasks.suite import ARM, PAPER_SURFACES, TASKS
+from smc_bench.tasks.testbed import stacked
 from smc_envs.arm.trial import BLACKOUT_START, TRIAL_STEPS
 
 EVOLUTION_STEPS, QUICK_EVOLUTION_STEPS = 3 * 10**9, 10**7
@@ -31,7 +32,7 @@ def run(scale: Scale) -> Record:
     distances, tilts = np.meshgrid(
         np.linspace(0.44, 0.56, side), np.linspace(-15, 15, side), indexing="ij"
     )
-    paper = surface_options(PAPER_SURFACES)
+    paper = stacked(PAPER_SURFACES)
     movie = film(_TASK, agent, seed=0)
     return {
         "evolved": scale.evolve,
@@ -47,7 +48,7 @@ def run(scale: Scale) -> Record:
 
 
 def _evolve(scale: Scale) -> Any:
-    agent = LEARNERS["ctrnn-cma"][1](_TASK)
+    agent = LEARNERS["ctrnn-cma"].build(_TASK)
     agent.checkpoint = scale.checkpoint
     agent.learn(
         _TASK.world(QUICK_EVOLUTION_STEPS if scale.quick else EVOLUTION_STEPS, SHIPPED_SEED)

@@ -8,7 +8,7 @@ import numpy as np
 from tqdm import tqdm
 
 from smc_agents.permutations.permutation import all_candidates, rule_out
-from smc_bench.tasks.task import CEILING
+from smc_bench.tasks.suite import CEILING
 
 MAX_STEPS = 2000  # where the image is flat, an exploration could go on for ever
 _LANES = 256  # so few that all their matrices stay in the cache

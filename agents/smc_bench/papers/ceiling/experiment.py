@@ -15,7 +15,7 @@ from smc_agents.permutations.permutation import PermutationLearner
 from smc_agents.permutations.successor_model import certainty
 from smc_bench.papers import Record, Scale
 from smc_bench.papers.ceiling.difficulty import survey
-from smc_bench.tasks.task import CEILING
+from smc_bench.tasks.suite import CEILING
 from smc_envs.ceiling.body import DEFAULT_ACTIONS, Move, path_lengths, then
 from smc_envs.ceiling.graph import is_true_ball, true_ball
 

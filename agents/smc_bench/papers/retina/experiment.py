@@ -11,7 +11,8 @@ from tqdm import tqdm
 from smc_agents.core.world import World
 from smc_agents.fields.visual_field import VisualFieldLearner
 from smc_bench.papers import Record, Scale
-from smc_bench.tasks.task import RETINA, VisualTask
+from smc_bench.tasks.suite import RETINA
+from smc_bench.tasks.task import Task
 
 SACCADES, QUICK_SACCADES = 1_000_000, 150_000
 FOVEA = 4
@@ -46,7 +47,7 @@ def learn(scenes: str, saccades: int) -> VisualFieldLearner:
 
 
 def _results(learner: VisualFieldLearner, scenes: str) -> Record:
-    search = VisualTask("search", RETINA, {"scenes": scenes, "scramble": None}, {}, {})
+    search = Task("search", RETINA, {"scenes": scenes})
     states = range(len(learner.prototypes[FOVEA]))
     return {
         "prototypes": learner.prototypes,

@@ -1,0 +1,72 @@
+"""Test episodes run side by side for speed. A policy must not learn from them meanwhile."""
+
+import copy
+from collections.abc import Callable
+from contextlib import closing
+from typing import Any
+
+import numpy as np
+from scipy.special import stdtr
+
+from smc_agents.core.batches import arrays_in, rows
+from smc_agents.core.isolation import isolated
+from smc_bench.tasks.episodes import Outcome, Policy, play
+from smc_bench.tasks.testbed import Testbed
+
+_EPISODES_ALONE = 40
+_FALSE_ALARM = 1e-3
+
+Stage = Callable[[list[int]], Testbed]  # makes the envs for these test episodes
+
+
+def play_fairly(
+    policy: Policy, stage: Stage, seeds: list[int], truths: list[str], seed: int
+) -> Outcome:
+    """Play an episode for each of `seeds`. Raises if the policy gains from the other episodes."""
+
+    def perform(player: Policy, episodes: list[int], chance: int = seed) -> Outcome:
+        with closing(stage(episodes)) as testbed, isolated(chance):
+            return play(player, testbed, [seeds[episode] for episode in episodes], truths)
+
+    everything = list(range(len(seeds)))
+    if len(seeds) == 1 or type(policy).__module__.startswith(("smc_agents.", "smc_bench.")):
+        return perform(policy, everything)
+    untouched = _copy(policy)
+    together = perform(policy, everything)
+
+    # With the same draws, a lane acts the same whatever the other lanes show.
+    lane = int(together.lengths.argmax())
+    if _acts_alike(together, perform(_copy(untouched), [lane] * len(seeds)), lane):
+        return together
+    # That can also be chance, so only a difference in what it earns counts against it.
+    some = everything[:_EPISODES_ALONE]
+    alone = np.hstack([perform(_copy(untouched), [e], seed + 1 + e).returns for e in some])
+    if _is_significant(together.returns[some] - alone):
+        raise ValueError(
+            f"{type(policy).__name__} learns on the test: episodes earn "
+            f"{together.returns[some].mean():.3g} side by side, but {alone.mean():.3g} one by one. "
+            "predict may remember only its own episode; do the learning in learn(world)"
+        )
+    return together
+
+
+def _copy(policy: Policy) -> Policy:
+    try:
+        return copy.deepcopy(policy)
+    except Exception:  # then whatever it learned on the test shows as a difference, too
+        return policy
+
+
+def _acts_alike(first: Outcome, second: Outcome, lane: int) -> bool:
+    def course(outcome: Outcome) -> list[Any]:
+        return arrays_in(tuple(rows(batch, lane) for batch in outcome.actions))
+
+    one, other = course(first), course(second)
+    return len(one) == len(other) and all(map(np.allclose, one, other))
+
+
+def _is_significant(differences: np.ndarray) -> bool:
+    """Student's paired test. A difference within rounding is none."""
+    mean, count = abs(differences.mean()), len(differences)
+    error = max(differences.std(ddof=1) / np.sqrt(count), 1e-4)
+    return 2 * stdtr(count - 1, -mean / error) < _FALSE_ALARM

@@ -1,0 +1,22 @@
+import sys
+
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def own_import_path(monkeypatch):
+    """Loading a user's file puts its folder on the path."""
+    monkeypatch.setattr(sys, "path", list(sys.path))
+
+
+@pytest.fixture
+def quickly(monkeypatch):
+    """Comparisons without films or figures, which take most of a small one's time."""
+    from smc_bench.comparison.records import read_comparison
+    from smc_bench.reporting.statistics import results_table
+
+    monkeypatch.setattr("smc_bench.comparison.runs.film", lambda *_: None)
+    monkeypatch.setattr(
+        "smc_bench.comparison.comparing.write_report",
+        lambda folder: results_table(read_comparison(folder)[0]),
+    )

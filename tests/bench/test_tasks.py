@@ -1,5 +1,6 @@
 """What a task measures, under any spelling of its env, and in whose body."""
 
+import threading
 from dataclasses import replace
 from functools import cache
 
@@ -8,7 +9,7 @@ import numpy as np
 import pytest
 from learners_for_tests import HOMING, SEARCH, Idle, Lever
 
-from smc_agents import FieldMapLearner, PermutationLearner, Recording, World, load, pretrained
+from smc_agents import PermutationLearner, Recording, World, load, pretrained
 from smc_bench import TASKS, Task, train
 from smc_bench.comparison.values import plain
 from smc_bench.learners.presets import LEARNERS
@@ -105,40 +106,43 @@ def test_a_learner_that_does_not_know_its_body_is_asked_for_it():
     assert HOMING.score(learner, seed=3)["score"] > 0.95
 
 
+class Riddle(gym.Env):
+    """The last of eight answers pays, three times over. Some episodes show whether it did."""
+
+    observation_space = gym.spaces.Discrete(2)
+    action_space = gym.spaces.Discrete(8)
+
+    def reset(self, *, seed=None, options=None):
+        self.left, self.tells = 3, seed is not None and seed % 2 == 1
+        return 0, {}
+
+    def step(self, action):
+        self.left -= 1
+        return int(action == 7 and self.tells), float(action == 7), not self.left, False, {}
+
+
 class Crammer:
-    """Spends no steps, and learns from what the test shows it."""
+    """Spends no steps. It tries an answer in each lane of the test, and keeps the one that paid."""
 
     def __init__(self, keeps_it_in):
-        self.keeps_it_in = keeps_it_in
+        self.keeps_it_in, self.notes, self.lock = keeps_it_in, [], None
+        type(self).shared = []
 
-    def learn(self, world):
-        self.spaces = world.observation_space, world.action_space
-        self.pupil = self.new_pupil()
-        return self
-
-    def new_pupil(self):
-        pupil = FieldMapLearner()
-        pupil.setup(*self.spaces, np.random.default_rng(0))
-        return pupil
-
-    def predict(self, observation, state=None, episode_start=None, deterministic=True):
-        from smc_agents import Transitions
-
-        lanes = len(observation["goal"])
-        first = self.pupil if self.keeps_it_in == "itself" else self.new_pupil()
-        pupil, step, last = state or (first, 0, None)
-        if last and step <= 10:
-            pupil.observe(Transitions(*last, observation, *np.zeros((3, lanes), bool)))
-        actions = pupil.predict(observation)[0] if step > 10 else (np.arange(lanes) + step) % 8
-        return actions, (pupil, step + 1, (observation, actions))
+    def predict(self, seen, state=None, episode_start=None, deterministic=True):
+        own, last = state or ([], np.zeros(len(seen), int))
+        notes = {"itself": self.notes, "its state": own, "its class": self.shared}[self.keeps_it_in]
+        notes += last[seen == 1].tolist()
+        actions = np.full(len(seen), notes[0]) if notes else np.arange(len(seen)) % 8
+        return actions, (own, actions)
 
 
-@pytest.mark.parametrize("keeps_it_in", ["itself", "its state"])
-def test_learning_on_the_test_earns_no_score(keeps_it_in, monkeypatch):
-    monkeypatch.setattr("smc_bench.tasks.fair_play._EPISODES_ALONE", 8)
-    task = replace(SEARCH, keywords={"episode_steps": 30}, episodes=100)
+@pytest.mark.parametrize("can_be_copied", [True, False])
+@pytest.mark.parametrize("keeps_it_in", ["itself", "its state", "its class"])
+def test_learning_on_the_test_earns_no_score(keeps_it_in, can_be_copied):
+    crammer = Crammer(keeps_it_in)
+    crammer.lock = None if can_be_copied else threading.Lock()
     with pytest.raises(ValueError, match="Crammer learns on the test"):
-        task.score(Crammer(keeps_it_in).learn(task.world(0, 0)), seed=0)
+        Task("riddle", Riddle, episodes=24).score(crammer)
 
 
 @pytest.mark.parametrize("draws", ["alike", "by what it sees"])

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 from scipy.special import stdtr
+from tqdm import tqdm
 
-from smc_agents.core.batches import arrays_in, rows
+from smc_agents.core.batches import arrays_in, map_arrays, rows
 from smc_agents.core.isolation import isolated
 from smc_bench.tasks.episodes import Outcome, Policy, play
 from smc_bench.tasks.testbed import Testbed
 
-_EPISODES_ALONE = 40
 _FALSE_ALARM = 1e-3
 
 Stage = Callable[[list[int]], Testbed]  # makes the envs for these test episodes
@@ -38,16 +38,19 @@ def play_fairly(
     lane = int(together.lengths.argmax())
     if _acts_alike(together, perform(_copy(untouched), [lane] * len(seeds)), lane):
         return together
-    # That can also be chance, so only a difference in what it earns counts against it.
-    some = everything[:_EPISODES_ALONE]
-    alone = np.hstack([perform(_copy(untouched), [e], seed + 1 + e).returns for e in some])
-    if _is_significant(together.returns[some] - alone):
+    # That can also be how it draws by chance. Alone, an episode is fair in either case.
+    progress = tqdm(everything, "Episodes one by one", delay=2, leave=False)
+    each = [perform(_copy(untouched), [episode], seed + 1 + episode) for episode in progress]
+    parts = ((one.returns, one.lengths, one.truths) for one in each)
+    returns, lengths, noted = map_arrays(lambda *lanes: np.hstack(lanes), *parts)
+    alone = Outcome(returns, lengths, noted, [])
+    if _is_significant(together.returns - alone.returns):
         raise ValueError(
             f"{type(policy).__name__} learns on the test: episodes earn "
-            f"{together.returns[some].mean():.3g} side by side, but {alone.mean():.3g} one by one. "
-            "predict may remember only its own episode; do the learning in learn(world)"
+            f"{together.returns.mean():.3g} side by side, but {alone.returns.mean():.3g} one by "
+            "one. predict may remember only its own episode; do the learning in learn(world)"
         )
-    return together
+    return alone
 
 
 def _copy(policy: Policy) -> Policy:

@@ -18,7 +18,7 @@ from smc_agents import (
 from smc_bench.tasks.suite import TASKS
 from smc_envs.ceiling.body import DEFAULT_ACTIONS
 from smc_envs.ceiling.graph import is_true_ball
-from support import CEILING, truth_of, write_image
+from support import CEILING, RETINA, truth_of, write_image
 
 WITH_JUMP = [*DEFAULT_ACTIONS, "jump"]
 
@@ -146,3 +146,30 @@ def test_a_plain_vector_will_do_for_a_sensor():
 
     learner = PermutationLearner().learn(World(bare, 300, scenes="noise"))
     assert np.array_equal(learner.successors, truth_of(CEILING).successors)
+
+
+@pytest.mark.parametrize("uneven", [slice(None), slice(33, 34)], ids=["all", "one"])
+def test_the_soft_learner_goes_home_with_slightly_uneven_sensels(uneven):
+    gains = np.ones(100, np.float32)
+    gains[uneven] += np.random.default_rng(0).uniform(-0.002, 0.002, 100)[uneven]
+
+    def uneven_camera(**keywords):
+        env = gym.make(CEILING, **keywords)
+        return gym.wrappers.TransformObservation(
+            env, lambda seen: {key: view * gains for key, view in seen.items()}, None
+        )
+
+    learner = SoftPermutationLearner().learn(World(uneven_camera, 1000, split="train"))
+    assert evaluate_policy(learner, Monitor(seeded(uneven_camera(split="test"))), 40)[0] >= 0.85
+
+
+def seeded(env):
+    env.reset(seed=0)
+    return env
+
+
+@pytest.mark.parametrize("noise", [0, 0.005, 0.02])
+def test_more_data_gives_the_soft_learner_no_false_successors(noise):
+    soft = SoftPermutationLearner().learn(World(RETINA, 10_000, sensor_noise=noise, split="train"))
+    exact = PermutationLearner().learn(World(RETINA, 1000))
+    assert np.array_equal(soft.successors, exact.successors) and not soft.unresolved()

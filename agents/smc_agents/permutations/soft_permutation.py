@@ -10,6 +10,9 @@ from smc_agents.core.sensor import table
 from smc_agents.permutations.successor_model import SuccessorModel
 
 _MARGIN = 2.0  # standard errors by which one pair must beat another
+_FENCE = 6.0  # interquartile ranges above the median cost, beyond which a pair is suspect
+_DECISIVE = 2.0  # the factor by which a suspect pair must beat its nearest rival
+_TOLERANCE = 3.0  # no successor's cost is more than so many times the level that homing expects
 _TINY = 1e-12
 
 
@@ -54,7 +57,10 @@ class SoftPermutationLearner(SuccessorModel):
 
     @cached_property
     def variance(self) -> float:  # type: ignore[override]
-        return float(np.pi / 2 * min(self._levels, default=0.0) ** 2)  # as for Gaussian errors
+        # Staying put shows the noise alone, and hides that no two sensels respond quite alike.
+        worst = self._costs[self._contests[1]].max(initial=0)
+        level = max(min(self._levels, default=0.0), worst / _TOLERANCE)
+        return float(np.pi / 2 * level**2)  # as for Gaussian errors
 
     @cached_property
     def _levels(self) -> list[float]:
@@ -80,7 +86,24 @@ class SoftPermutationLearner(SuccessorModel):
         near_in_column = costs <= costs.min(axis=1, keepdims=True) * self._leeway
         unbeaten = near_in_row & near_in_column
         alone_in_row = near_in_row.sum(axis=2, keepdims=True) == 1
-        return unbeaten, unbeaten & alone_in_row & (near_in_column.sum(axis=1, keepdims=True) == 1)
+        clear = unbeaten & alone_in_row & (near_in_column.sum(axis=1, keepdims=True) == 1)
+        return unbeaten, _without_neighbours(clear, costs)
+
+
+def _without_neighbours(pairs: np.ndarray, costs: np.ndarray) -> np.ndarray:
+    """Drop the pairs that only look at nearby spots, as where a value leaves the sensor.
+
+    With enough data, one of those beats its rivals too. But it does so narrowly, and it costs far
+    more than true pairs do.
+    """
+    if not pairs.any() or costs.shape[2] < 2:
+        return pairs
+    found = np.nonzero(pairs)
+    low, median, high = np.quantile(costs[found], [0.25, 0.5, 0.75])
+    rivals = np.partition(costs[found[:2]], 1)[:, 1]
+    kept = pairs.copy()
+    kept[found] = costs[found] <= np.maximum(median + _FENCE * (high - low), rivals / _DECISIVE)
+    return kept
 
 
 @kernel

@@ -108,7 +108,7 @@ def test_a_comma_in_a_budget_is_refused_or_spelt_out(capsys, quickly):
         run("compare arm-follow --learner ppo@10,000 --out o")
     assert "ambiguous" in capsys.readouterr().err
     compare("arm-follow", "permutation", [12, 500], 1, "o")
-    assert "permutation: budgets of 12 and 500 steps" in capsys.readouterr().out
+    assert "permutation: budgets of 12 and 500 steps" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

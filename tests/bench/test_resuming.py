@@ -43,7 +43,7 @@ def write_learner(folder, choice):
 
 @pytest.fixture
 def plan(capsys):
-    return lambda: next(line for line in capsys.readouterr().out.split("\n") if "to do" in line)
+    return lambda: next(line for line in capsys.readouterr().err.split("\n") if "to do" in line)
 
 
 def test_built_in_runs_are_kept_until_their_settings_change(plan):
@@ -87,9 +87,9 @@ def test_an_envs_registration_is_not_taken_on_trust(monkeypatch):
 def test_a_user_can_vouch_for_their_code(capsys):
     compare(LEVER, Patient, 9, 1, "out")
     compare(LEVER, Patient, 9, 1, "out")
-    assert "0 to do, 0 to keep, 2 to redo.\n2 finished runs" in capsys.readouterr().out
+    assert "0 to do, 0 to keep, 2 to redo.\n2 finished runs" in capsys.readouterr().err
     compare(LEVER, Patient, 9, 2, "out", resume=True)
-    assert "2 to do, 2 to keep, 0 to redo." in capsys.readouterr().out
+    assert "2 to do, 2 to keep, 0 to redo." in capsys.readouterr().err
 
 
 def test_a_second_learner_joins_the_first_and_one_that_runs_again_replaces_its_own_rows():

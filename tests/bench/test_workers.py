@@ -134,5 +134,5 @@ def test_ending_the_command_ends_its_workers_and_loses_no_finished_run(jobs, end
     finished = {path: path.stat().st_mtime_ns for path in Path("out/records").glob("*.json")}
     Path("resumed").touch()
     assert len(compare("arm-follow", "mine.py:Hangs", 9, 3, "out", resume=True)) == 9
-    assert f"{len(finished)} to keep" in capsys.readouterr().out and finished
+    assert f"{len(finished)} to keep" in capsys.readouterr().err and finished
     assert all(path.stat().st_mtime_ns == stamp for path, stamp in finished.items())

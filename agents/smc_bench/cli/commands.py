@@ -26,7 +26,7 @@ def run_compare(options: Namespace) -> int:
         options.seeds,
         options.out,
         steps_for={names[full]: steps for full, steps in options.learner if steps},
-        scenes=_scenes(options),
+        scenes=options.scenes,
         env=_by_key(options.env),
         arguments=_arguments(options.set, names),
         checkpoints=options.checkpoints or 0,
@@ -46,7 +46,7 @@ def run_report(options: Namespace) -> int:
 
 
 def run_reproduce(options: Namespace) -> None:
-    scale = {"quick": options.quick, "scenes": _scenes(options), "evolve": options.evolve}
+    scale = {"quick": options.quick, "scenes": options.scenes, "evolve": options.evolve}
     for claim in smc_bench.reproduce(options.paper, options.out, **scale).itertuples():
         verdict = "holds" if claim.holds else "FAILS"
         print(f"{verdict}  {claim.source}: {claim.claim}\n       {claim.ours}")
@@ -124,20 +124,7 @@ def _run(options: Namespace) -> Any:
 def _task(options: Namespace) -> Any:
     from smc_bench.tasks.finding import find_task
 
-    return find_task(options.task, _scenes(options), _single(_by_key(options.env)))
-
-
-def _scenes(options: Namespace) -> str | None:
-    typed = [options.scenes, *dict(getattr(options, "env", [])).get("scenes", [])]
-    for name in typed:
-        if name in ("photos", "noise") and Path(name).exists():
-            raise ValueError(
-                f"{name} is ambiguous: it names built-in scenes and a folder here. Write ./{name} "
-                "for the folder, or run from elsewhere for the built-in ones"
-            )
-    if options.scenes and len(typed) > 1:
-        raise ValueError("give --scenes or --env scenes=, not both")
-    return options.scenes
+    return find_task(options.task, options.scenes, _single(_by_key(options.env)))
 
 
 def _by_key(settings: Settings) -> dict[str, list[Any]]:

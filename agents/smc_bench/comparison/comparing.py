@@ -78,6 +78,8 @@ def compare(
     seeds = whole_number("seeds", seeds, 1)
     checkpoints = whole_number("checkpoints", checkpoints, 0, MAX_CHECKPOINTS)
     folder, env = Path(out).expanduser().absolute(), env or {}
+    if scenes is not None and "scenes" in env:
+        raise ValueError("give the scenes once: on their own, or as an env keyword")
     chosen, entrants = find_tasks(_listed(tasks), scenes), _entrants(learners)
     _require_distinct("tasks", [task.name for task in chosen])
     budgets = _budgets(entrants, steps, steps_for or {})
@@ -90,7 +92,7 @@ def compare(
 
     with claimed(folder):
         ledger = Ledger(folder, planned, resume)
-        print(*_describe(entrants, budgets), *ledger.summary(), sep="\n", flush=True)
+        print(*_describe(entrants, budgets), *ledger.summary(), sep="\n", file=sys.stderr)
         ledger.open()
         _work_off(ledger, jobs, scheduler, timeout)
         return write_report(folder)

@@ -7,10 +7,10 @@ from typing import Any
 
 import gymnasium as gym
 
-import smc_envs  # noqa: F401 - so that the bare ids work
 from smc_bench.tasks.suite import TASKS
 from smc_bench.tasks.task import Task
 from smc_bench.user_files import FileMember, names_a_file
+from smc_envs.vision.scenes import scenes_name, typed_scenes
 
 Scenes = str | os.PathLike[str]
 
@@ -45,8 +45,8 @@ def varied(task: Task, keywords: Mapping[str, Any]) -> Task:
 
 
 def scenes_keyword(scenes: Scenes) -> str:
-    """A path made absolute, since workers may start in another folder."""
-    return str(scenes if scenes in ("photos", "noise") else Path(scenes).expanduser().absolute())
+    """A built-in set's name, or an absolute path. A name that could be either is refused."""
+    return typed_scenes(scenes) if isinstance(scenes, str) else scenes_name(scenes)
 
 
 def _find(task: str | Task) -> Task:

@@ -1,15 +1,24 @@
 PYTHON ?= python3
 BIN := .venv/bin
 JOBS ?= 2
+# An index to take torch from, such as PyTorch's own for its small CPU build.
+TORCH_INDEX ?=
+PIP := $(BIN)/pip install --constraint constraints.txt
 COMPARE := $(BIN)/smc-bench compare --jobs $(JOBS)
 
-.PHONY: install demo test bench reference
+.PHONY: install demo test test-outside docs bench reference
 
 install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+ifneq ($(TORCH_INDEX),)
+	$(PIP) --no-deps --index-url '$(TORCH_INDEX)' torch
+else
+	@echo "On Linux, torch's default build brings about 3 GB of CUDA, which nothing here uses."
+	@echo "For its CPU build, stop and see TORCH_INDEX in the README."
+endif
+	$(PIP) --editable '.[dev]'
 	touch $@
 
 demo: install
@@ -17,11 +26,18 @@ demo: install
 	  --steps 1e3 --steps 1e4 --learner visual-field --learner field-map --learner permutation \
 	  --learner ctrnn-ga@1e7 --learner ctrnn-cma@1e8 --learner ppo@1e4,5e4
 
-test: install
+test: install docs
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	OMP_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses $(JOBS)
+
+docs: install
+	rm -rf build/pages
+	mkdir -p build/pages
+	cp -R README.md CHANGELOG.md CITATION.cff docs examples build/pages
+	$(BIN)/zensical build --clean --strict
+	@echo "Manual: $(CURDIR)/build/site/index.html"
 
 bench: install
 	$(BIN)/python benchmarks/run.py

@@ -5,6 +5,8 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
+from functools import partial
 from pathlib import Path
 
 import gymnasium as gym
@@ -67,6 +69,21 @@ def workers(folder: Path) -> None:
     )
 
 
+def isolation() -> None:
+    from smc_bench import TASKS
+    from smc_bench.comparison.processes import apart
+    from smc_bench.comparison.runs import Run, execute
+    from smc_bench.learners.entrants import find_entrant
+
+    task = TASKS["retina-search"]
+    work = partial(execute, Run(task, find_entrant("ppo"), 1000, seed=1), task.scenes_digest())
+    alone, within = (
+        min(timeit.repeat(each, number=1, repeat=5)) for each in (partial(apart, work), work)
+    )
+    more = f"{alone - within:.2f} s more"
+    row("a run in its own process, wall time", more, f"in this one, {within:.2f} s", within / alone)
+
+
 def report(folder: Path) -> None:
     from smc_bench import write_report
     from smc_bench.reporting.pages import new_figure, png
@@ -87,3 +104,4 @@ with tempfile.TemporaryDirectory() as scratch:
     photos(Path(scratch, "many"), 1000)
     workers(Path(scratch))
     report(Path(scratch, "1"))
+    isolation()

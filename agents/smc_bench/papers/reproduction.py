@@ -37,7 +37,9 @@ def reproduce(
     if (folder / "comparison.json").exists():
         raise ValueError(f"{folder} holds a comparison, whose report this would replace")
     folder.mkdir(parents=True, exist_ok=True)
-    scale = Scale(quick, scenes_keyword(scenes or "builtin:photos"), evolve, str(folder / "arm.checkpoint"))
+    scale = Scale(
+        quick, scenes_keyword(scenes or "builtin:photos"), evolve, str(folder / "arm.checkpoint")
+    )
     chosen = PAPERS if paper == "all" else (paper,)
     for name in chosen:
         record = _package(name).run(scale) | {"quick": quick, "versions": versions()}

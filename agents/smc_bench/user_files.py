@@ -70,7 +70,12 @@ def described(error: BaseException) -> str:
     """The error on one line, with the last place in a user's code that it passed through."""
     place = users_frame(error)
     where = f" ({Path(place.filename).name}, line {place.lineno})" if place else ""
-    return f"{type(error).__name__}: {error}{where}"
+    return printable(f"{type(error).__name__}: {error}{where}")
+
+
+def printable(text: str) -> str:
+    """A lone surrogate in a user's text would make printing it fail."""
+    return text.encode(errors="backslashreplace").decode()
 
 
 def users_frame(error: BaseException) -> traceback.FrameSummary | None:

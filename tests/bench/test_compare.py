@@ -106,6 +106,12 @@ def test_a_learner_that_raises_costs_only_its_own_run_and_is_shown_with_its_line
     assert main(["report", "out"]) == 1
 
 
+def test_any_text_in_an_error_reaches_the_results():
+    results = compare(LEVER, {"odd": lambda: exec("raise OSError('a\\udc80\\0b')")}, 9, 1, "out")
+    assert results.status[0] == "failed" and "OSError: a" in results.reason[0]
+    assert b"\0" not in Path("out/scores.tex").read_bytes()
+
+
 def acting(action):
     predict = lambda self, seen, **_: (np.tile(action, (len(seen), 1)), None)  # noqa: E731
     return type("Fixed", (), {"learn": lambda self, world: self, "predict": predict})

@@ -93,6 +93,11 @@ def test_a_learner_that_cannot_predict_while_it_learns_keeps_its_final_score(cap
     assert "Its final score is 1.000" in first_record(REVERSAL, Late, 30, "other")["reason"]
 
 
+def test_a_life_too_short_for_its_changes_is_refused():
+    with pytest.raises(ValueError, match="2 steps are too few"):
+        compare(REVERSAL, Patient, 2, 1, "out")
+
+
 def test_a_run_with_a_curve_serves_a_command_that_asks_for_none():
     first_record(HOMING, "permutation", 60)
     assert len(first_record(HOMING, "permutation", 60, checkpoints=2)["curve"]) == 2

@@ -145,6 +145,25 @@ def test_learning_on_the_test_earns_no_score(keeps_it_in, can_be_copied):
         Task("riddle", Riddle, episodes=24).score(crammer)
 
 
+@pytest.mark.parametrize(
+    ("control", "task", "low", "high"),
+    [
+        ("nearest-brightness", "retina-search", 0.6, 0.8),
+        ("nearest-histogram", "retina-search", 0.9, 1),
+        ("nearest-histogram", "retina-search-imperfect", 0.45, 0.7),
+        ("nearest-histogram", "retina-search-continuous", 0, 0.05),
+    ],
+)
+def test_shortcuts_solve_only_the_exact_retina(control, task, low, high):
+    task = replace(TASKS[task], episodes=20)
+    assert low <= task.score(LEARNERS[control].build(task), seed=1)["score"] <= high
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_every_task_can_be_solved(task):
+    assert replace(TASKS[task], episodes=40).score(Oracle(), seed=1)["score"] >= 0.95
+
+
 @pytest.mark.parametrize("draws", ["alike", "by what it sees"])
 def test_a_policy_that_draws_by_chance_is_not_taken_for_a_cheat(draws):
     class Dice(Idle):

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Iterable, Mapping
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -108,7 +109,8 @@ def _work_off(ledger: Ledger, jobs: int, scheduler: str | None, timeout: float |
         finished = workers.on_cluster(works, scheduler, timeout)
     else:
         finished = workers.here(works, jobs, timeout)
-    with tqdm(total=len(works), desc="Runs", unit="run", disable=not works) as bar:
+    bar = tqdm(total=len(works), desc="Runs", unit="run", disable=not works)
+    with closing(finished), bar:
         for index, outcome in finished:
             ledger.write(ledger.due[index], outcome)
             run, _ = ledger[ledger.due[index]]

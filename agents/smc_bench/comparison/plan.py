@@ -22,6 +22,7 @@ from smc_bench.learners.entrants import Entrant, require_fit
 from smc_bench.learners.presets import UnsupportedError
 from smc_bench.tasks.finding import varied
 from smc_bench.tasks.task import Task
+from smc_bench.user_files import printable
 
 _NOT_SETTINGS = ("name", "env", "threshold", "metric", "about")
 
@@ -125,7 +126,7 @@ def _try_out(entrant: Entrant, task: Task) -> Record:
             require_fit(learner, task)
         return {"priors": str(getattr(learner, "priors", ""))}
     except UnsupportedError as reason:
-        return {"status": "unsupported", "reason": str(reason)}
+        return {"status": "unsupported", "reason": printable(str(reason))}
     except (LearnerError, MissingExtraError) as error:
         return {"refusal": type(error)(str(error))}
     except mistakes as error:

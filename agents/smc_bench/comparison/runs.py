@@ -36,6 +36,11 @@ class Run:
     seed: int
     checkpoints: int = 0
 
+    def __post_init__(self) -> None:
+        inside = {at for at in self.task.changes_in(self.steps) if 0 < at < self.steps}
+        if len(inside) < len(self.task.changes):
+            raise ValueError(f"{self.steps} steps are too few for the changes of {self.task.name}")
+
 
 class Life:
     """A run as it happens: a fresh `learner`, then `learn`, then `measures`."""

@@ -1,6 +1,6 @@
 """Where runs execute: on this machine, or on a Dask cluster. Each has a process of its own."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
 from functools import partial
 from typing import Any
 
@@ -10,7 +10,7 @@ from smc_agents.core.extras import require_extra
 from smc_bench.comparison.processes import ProcessError, Work, apart, side_by_side
 from smc_bench.comparison.records import Record
 
-Finished = Iterator[tuple[int, Record]]
+Finished = Generator[tuple[int, Record], None, None]
 
 
 def here(works: list[Work], jobs: int, timeout: float | None) -> Finished:

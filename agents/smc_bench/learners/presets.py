@@ -60,8 +60,11 @@ def _shortcut(quantiles: int) -> Callable[..., Any]:
     def build(task: Task, **arguments: Any) -> Shortcut:
         if task.traits.family != "retina" or not task.traits.shows_structure:
             raise UnsupportedError("it is a control for the retina's search")
-        flickers = bool((task.keywords | task.test).get("flicker"))
-        usual = {"quantiles": quantiles, "relative": flickers and quantiles > 1}
+        keywords = task.keywords | task.test
+        usual = {
+            "quantiles": min(quantiles, 5) if keywords.get("sensor_noise") else quantiles,
+            "discount": 0.9 if keywords.get("flicker") else 0.0,
+        }
         return require_accepted(Shortcut, arguments)(**usual | arguments)
 
     return build

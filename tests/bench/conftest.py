@@ -13,10 +13,10 @@ def own_import_path(monkeypatch):
 def quickly(monkeypatch):
     """Comparisons without films or figures, which take most of a small one's time."""
     from smc_bench.comparison.records import read_comparison
-    from smc_bench.reporting.statistics import results_table
+    from smc_bench.reporting.groups import results_table, run_of
 
     monkeypatch.setattr("smc_bench.comparison.runs.film", lambda *_: None)
     monkeypatch.setattr(
         "smc_bench.comparison.comparing.write_report",
-        lambda folder: results_table(read_comparison(folder)[0]),
+        lambda folder: results_table([*map(run_of, read_comparison(folder)[0])]),
     )

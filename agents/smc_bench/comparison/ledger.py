@@ -7,8 +7,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import filelock
-
 from smc_bench.comparison.plan import Planned
 from smc_bench.comparison.records import (
     Record,
@@ -18,6 +16,7 @@ from smc_bench.comparison.records import (
     write_record,
 )
 from smc_bench.comparison.versions import digest
+from smc_bench.reporting.outputs import exclusive
 from smc_bench.reporting.report import require_report_room
 
 _CELL = ("task", "env_keywords", "learner", "learner_arguments", "seed")
@@ -30,12 +29,7 @@ def claimed(folder: Path) -> Iterator[None]:
     if (folder / "claims.csv").exists():
         raise ValueError(f"{folder} holds a reproduction, whose report this would replace")
     require_report_room(folder)
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = filelock.FileLock(folder / ".lock").acquire(timeout=0)
-    except filelock.Timeout:
-        raise ValueError(f"another command is writing to {folder}; wait for it") from None
-    with lock:
+    with exclusive(folder):
         yield
 
 

@@ -21,4 +21,4 @@ class Claim(NamedTuple):
     paper: str
     ours: str
     criterion: str
-    holds: bool
+    holds: bool | None  # None if an older record lacks what the criterion needs

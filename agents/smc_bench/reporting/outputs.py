@@ -3,9 +3,12 @@
 import hashlib
 import json
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+
+import filelock
 
 from smc_agents.storage.files import atomic_write
 
@@ -16,6 +19,18 @@ _RELEASED_START = re.compile(
     rb"|\\begin{tabular}.{0,999}task & learner &|<!doctype html>.{0,999}<title>smc-envs ",
     re.DOTALL,
 )
+
+
+@contextmanager
+def exclusive(folder: Path) -> Iterator[None]:
+    """Makes the folder, and keeps other commands out of it."""
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = filelock.FileLock(folder / ".lock").acquire(timeout=0)
+    except filelock.Timeout:
+        raise ValueError(f"another command is writing to {folder}; wait for it") from None
+    with lock:
+        yield
 
 
 @dataclass(frozen=True)

@@ -1,83 +1,50 @@
-"""From records to tables: a row per run, and summaries over seeds."""
+"""Intervals and tests over seeds."""
+
+import math
+from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
-from scipy import stats
+from scipy.special import stdtr, stdtrit
 
-from smc_bench.comparison.records import Record
-from smc_bench.learners.presets import REFERENCES
-
-GROUP = ["task", "learner", "steps"]
-_LEADING = [*GROUP, "seed", "score", "steps_used", "cpu_seconds", "status", "reason"]
-_RESAMPLES = 5000
+LEVEL = 0.05
+_ROUNDING = 1e-12  # of the scores' size: differences closer than this are one and the same
 
 
-def results_table(records: list[Record]) -> pd.DataFrame:
-    rows = [
-        {name: record.get(name) for name in _LEADING}
-        | record.get("measures", {})
-        | record.get("structure", {})
-        | {"scenes_digest": record["scenes_digest"]}
-        for record in records
-    ]
-    types = {"score": float, "cpu_seconds": float, "steps_used": "Int64"}
-    return pd.DataFrame(rows).astype(types)
+def mean_and_margin(scores: Sequence[float] | np.ndarray) -> tuple[float, float]:
+    """The mean, and half the width of its 95% Student's t interval. One seed gives no margin."""
+    count, mean = len(scores), float(np.mean(scores))
+    if count < 2:
+        return mean, math.nan
+    return mean, float(stdtrit(count - 1, 1 - LEVEL / 2) * _standard_error(scores))
 
 
-def interquartile_mean(scores: np.ndarray, axis: int = 0) -> np.ndarray:
-    return stats.trim_mean(scores, 0.25, axis=axis)
+def interquartile_mean(scores: Sequence[float] | np.ndarray) -> float:
+    cut = len(scores) // 4
+    return float(np.sort(scores)[cut : len(scores) - cut].mean())
 
 
-def interval(scores: np.ndarray) -> tuple[float, float]:
-    """The 95% percentile bootstrap interval of the interquartile mean. One seed gives none."""
-    if len(scores) < 2:
-        return np.nan, np.nan
-    result = stats.bootstrap(
-        (scores,), interquartile_mean, n_resamples=_RESAMPLES, method="percentile", rng=0
-    )
-    return tuple(result.confidence_interval)
+def paired_p(first: Sequence[float] | np.ndarray, second: Sequence[float] | np.ndarray) -> float:
+    """The two-sided p-value of the paired t-test. One seed gives none."""
+    differences = np.subtract(first, second)
+    count = len(differences)
+    if count < 2:
+        return math.nan
+    rounding = _ROUNDING * np.abs(np.array([first, second])).max()
+    if np.ptp(differences) > rounding:
+        return float(2 * stdtr(count - 1, -abs(differences.mean()) / _standard_error(differences)))
+    # With no variance t is infinite, though coarse scores repeat a difference by luck. This is
+    # how often two equal learners would, if each succeeded on half of the seeds.
+    return 2 * 0.25**count if abs(differences.mean()) > rounding else 1.0
 
 
-def score_table(results: pd.DataFrame) -> pd.DataFrame:
-    """A group with a failed run gets no summary: its surviving seeds could flatter it."""
-    rows = []
-    for key, runs in results.groupby(GROUP, sort=False):
-        row = dict(zip(GROUP, key, strict=True)) | {"seeds": len(runs), "note": ""}
-        troubled = runs[runs.status != "ok"]
-        if len(troubled):
-            status, reason = troubled.iloc[0][["status", "reason"]]
-            share = f" in {len(troubled)} of {len(runs)} seeds" if status == "failed" else ""
-            row["note"] = f"{status}{share}: {reason}"
-        else:
-            scores = runs.score.to_numpy()
-            row["iqm"] = interquartile_mean(scores)
-            row["low"], row["high"] = interval(scores)
-            row["cpu_seconds"] = runs.cpu_seconds.median()
-        row["every_seed"] = " ".join(f"{score:.3f}" for score in runs.score.dropna())
-        rows.append(row)
-    columns = [*GROUP, "seeds", "iqm", "low", "high", "cpu_seconds", "every_seed", "note"]
-    return pd.DataFrame(rows, columns=columns)
+def holm(p_values: Sequence[float]) -> np.ndarray:
+    """Holm's correction for testing them all. A NaN is no test, and stays."""
+    corrected = np.array(p_values, float)
+    order = np.argsort(corrected)[: np.isfinite(corrected).sum()]
+    scaled = corrected[order] * np.arange(len(order), 0, -1)
+    corrected[order] = np.maximum.accumulate(scaled).clip(max=1)
+    return corrected
 
 
-def structure_table(records: list[Record]) -> pd.DataFrame:
-    """Means over seeds."""
-    rows = [
-        {name: record[name] for name in GROUP} | record["structure"]
-        for record in records
-        if record.get("structure")
-    ]
-    if not rows:
-        return pd.DataFrame(columns=GROUP)
-    return pd.DataFrame(rows).groupby(GROUP, sort=False).mean().reset_index()
-
-
-def threshold_table(scores: pd.DataFrame, thresholds: dict[str, float | None]) -> pd.DataFrame:
-    """The smallest budget tried whose interquartile mean reaches the task's threshold."""
-    rows = []
-    learned = scores[scores.iqm.notna() & ~scores.learner.isin(REFERENCES)]
-    for (task, learner), budgets in learned.groupby(["task", "learner"], sort=False):
-        if (threshold := thresholds[task]) is not None:
-            enough = budgets.steps[budgets.iqm >= threshold]
-            needed = f"{enough.min():,}" if len(enough) else f"not within {budgets.steps.max():,}"
-            rows.append((task, learner, threshold, needed))
-    return pd.DataFrame(rows, columns=["task", "learner", "threshold", "steps_to_threshold"])
+def _standard_error(values: Sequence[float] | np.ndarray) -> float:
+    return np.std(values, ddof=1) / math.sqrt(len(values))

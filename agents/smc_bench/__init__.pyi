@@ -3,6 +3,7 @@ from .comparison.training import SaveError as SaveError
 from .comparison.training import train as train
 from .comparison.watching import watch as watch
 from .papers.reproduction import reproduce as reproduce
+from .reporting.drawing import draw_learner as draw_learner
 from .reporting.report import write_report as write_report
 from .tasks.suite import TASKS as TASKS
 from .tasks.task import Task as Task

@@ -13,6 +13,14 @@ from hatchling.builders.wheel import WheelBuilder
 from support import IDS, ROOT, python
 
 HOMES = {"smc_envs": ROOT / "smc_envs", "smc_agents": ROOT / "agents/smc_agents"}
+FAIL_WHEN_QUICK = {
+    "retina: The model supports visual search",
+    "retina: On photos, passive sensing cannot find which fields are coupled",
+    "ceiling: One execution brings the certainty to about 0.7",
+    "ceiling: Most matrices take fewer than 4 jumps",
+    "arm: Neither the time of first contact nor the pose at blackout tells the surface; both do",
+}
+NEAR_ITS_CRITERION = "retina: Similar states encode the same visual feature"  # k-means may tip it
 
 
 @pytest.mark.parametrize("package", HOMES)
@@ -70,9 +78,12 @@ def test_the_wheel_runs_without_extras_or_anywhere_to_write(tmp_path):
         return python("-S", "-m", "smc_bench", *arguments, env=environment, check=check)
 
     lines = command("reproduce", "all", "--quick", "--out", "out").stdout.splitlines()
-    verdicts = [line for line in lines if line.startswith(("holds", "FAILS"))]
-    assert len(verdicts) == 31 and sum(line.startswith("holds") for line in verdicts) > 22
-    assert Path("out/report.html").read_text().count("<img") == 15
+    verdicts = [line.split(maxsplit=1) for line in lines if line.startswith(("holds", "FAILS"))]
+    failed = {claim for verdict, claim in verdicts if verdict == "FAILS"}
+    assert len(verdicts) == len(Path("out/claims.csv").read_text().splitlines()) - 1 >= 34
+    assert failed - {NEAR_ITS_CRITERION} == FAIL_WHEN_QUICK
+    pictures = [*Path("out").glob("*.png"), *Path("out").glob("*.gif")]
+    assert Path("out/report.html").read_text().count("<img") == len(pictures) >= 15
     shutil.rmtree("out")
     refusal = command(
         "train", "arm-follow", "--learner", "ppo", "--steps", "9", "--out", "x", check=False

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import closing
-from functools import reduce
 from typing import Any
 
 import gymnasium as gym
@@ -15,8 +14,9 @@ from smc_agents.permutations.permutation import PermutationLearner
 from smc_agents.permutations.successor_model import certainty
 from smc_bench.papers import Record, Scale
 from smc_bench.papers.ceiling.difficulty import survey
+from smc_bench.reporting.learned import numbered_edges, true_poses
 from smc_bench.tasks.suite import CEILING
-from smc_envs.ceiling.body import DEFAULT_ACTIONS, Move, path_lengths, then
+from smc_envs.ceiling.body import DEFAULT_ACTIONS, Move, path_lengths
 from smc_envs.ceiling.graph import is_true_ball, true_ball
 
 TRANSLATIONS = DEFAULT_ACTIONS[:5]
@@ -34,17 +34,18 @@ _LONGEST_RANDOM_ACTION = 3
 
 
 def run(scale: Scale) -> Record:
-    scenes, rng = scale.scenes, np.random.default_rng(0)
-    truth = _truth(scenes=scenes)
-    scene = truth.scenes.names.index("china") if scenes == "photos" else 0
+    scenes, quick, rng = scale.scenes, scale.quick, np.random.default_rng(0)
+    photos = _truth(scenes=scenes).scenes
+    scene = photos.names.index("china") if scenes == "photos" else 0
     return {
-        "scenes_digest": truth.scenes.digest,
-        "photo": truth.scenes[scene],
+        "scenes_digest": photos.digest,
+        "photo": photos[scene],
         "matrices": _matrices(scenes),
-        "curves": _certainty_curves(scenes, scene, truth.scenes.shapes[scene], rng),
-        "difficulty": _difficulty(scenes, scene, truth.scenes[scene], scale.quick, rng),
+        "curves": _certainty_curves(scenes, scene, photos.shapes[scene], rng),
+        "difficulty": _difficulty(scenes, photos, [scene], quick, 20 if quick else 1000),
+        "all_photos": _difficulty(scenes, photos, range(len(photos)), quick, 22 if quick else 220),
         "graphs": {name: _graph(scenes, name) for name in ACTION_SETS},
-        "random_sets": [_random_set(scenes, rng) for _ in range(5 if scale.quick else 50)],
+        "random_sets": [_random_set(scenes, rng) for _ in range(5 if quick else 50)],
     }
 
 
@@ -78,13 +79,10 @@ def _certainty_curves(
     scenes: str, scene: int, shape: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
     """`[step, action]`, for one agent that starts in the middle of the photo."""
-    world, learner = (
-        World(CEILING, _CURVE_STEPS, task="explore", scenes=scenes),
-        PermutationLearner(),
-    )
-    learner.setup(world.observation_space, world.action_space, rng)
+    envs, learner = gym.make_vec(CEILING, 1, task="explore", scenes=scenes), PermutationLearner()
+    learner.setup(envs.single_observation_space, envs.single_action_space, rng)
     curves = [learner.certainty()]
-    with closing(gym.make_vec(CEILING, 1, task="explore", scenes=scenes)) as envs:
+    with closing(envs):
         seen, _ = envs.reset(options={"pose": (scene, *shape // 2, 0)})
         for _ in range(_CURVE_STEPS):
             action = learner.explore(seen)
@@ -95,31 +93,34 @@ def _certainty_curves(
     return np.array(curves)
 
 
-def _difficulty(
-    scenes: str, scene: int, photo: np.ndarray, quick: bool, rng: np.random.Generator
-) -> Record:
-    grid, explorations = ((4, 6), 20) if quick else ((12, 18), 1000)
-    spacing = np.array(photo.shape) / grid
-    centres = ((np.argwhere(np.ones(grid)) + 0.5) * spacing).astype(int)
-    corners = (centres - 5) % photo.shape
-    starts = np.insert(corners, [0, 2], [scene, 0], axis=1)
-    found = survey(scenes, starts.repeat(explorations, axis=0))
+def _difficulty(scenes: str, photos: Any, chosen: Sequence[int], quick: bool, total: int) -> Record:
+    """Arrays `[start, ...]`, photo by photo. At each place, photos share `total` explorations."""
+    grid, explorations = (4, 6) if quick else (12, 18), max(total // len(chosen), 1)
+    places = np.argwhere(np.ones(grid)) + 0.5
+    centres = np.array([places * photos.shapes[scene] / grid for scene in chosen]).astype(int)
+    starts = [
+        np.insert((own - 5) % photos.shapes[scene], [0, 2], [scene, 0], axis=1)
+        for scene, own in zip(chosen, centres, strict=True)
+    ]
+    found = survey(scenes, np.vstack(starts).repeat(explorations, axis=0))
 
-    firsts = starts.repeat(len(DEFAULT_ACTIONS), axis=0)
-    with closing(gym.make_vec(CEILING, len(firsts), task="explore", scenes=scenes)) as envs:
-        before = envs.reset(options={"pose": firsts})[0]["camera"]
-        after = envs.step(np.arange(len(firsts)) % len(DEFAULT_ACTIONS))[0]["camera"]
-    by_start = {name: array.reshape(len(starts), -1) for name, array in found._asdict().items()}
-    return by_start | {
-        "centres": centres,
+    actions = np.tile(np.arange(len(DEFAULT_ACTIONS)), len(places))
+    contrasts, certainties = [], []
+    with closing(gym.make_vec(CEILING, len(actions), task="explore", scenes=scenes)) as envs:
+        for own in starts:
+            poses = own.repeat(len(DEFAULT_ACTIONS), axis=0)
+            before = envs.reset(options={"pose": poses})[0]["camera"]
+            after = envs.step(actions)[0]["camera"]
+            contrasts.append(before[:: len(DEFAULT_ACTIONS)].std(axis=1))
+            certainties.append(certainty((before[:, :, None] == after[:, None]).sum(axis=2)))
+    count = len(chosen) * len(places)
+    return {name: array.reshape(count, -1) for name, array in found._asdict().items()} | {
+        "names": [photos.names[scene] for scene in chosen],
+        "centres": centres.reshape(-1, 2),
         "explorations": explorations,
-        "contrast": before[:: len(DEFAULT_ACTIONS)].std(axis=1),
-        "first_certainty": certainty((before[:, :, None] == after[:, None]).sum(axis=2)),
+        "contrast": np.concatenate(contrasts),
+        "first_certainty": np.concatenate(certainties),
     }
-
-
-def _pose(moves: list[Move], path: Sequence[int]) -> Move:
-    return reduce(then, (moves[action] for action in path), Move())
 
 
 def _graph(scenes: str, name: str) -> Record:
@@ -130,9 +131,10 @@ def _graph(scenes: str, name: str) -> Record:
         return record
     drawn, algebra = learner.action_graph(_DRAWN_DEPTH[name]), learner.algebra()
     actions = range(len(names))
+    edges = numbered_edges(drawn)
     record |= {
-        "poses": np.array([_pose(truth.moves, path)[:3] for _, path in drawn.nodes(data="path")]),
-        "edges": np.array(list(drawn.edges(keys=True))),
+        "poses": true_poses(edges, truth.moves),
+        "edges": np.array(edges),
         "identities": algebra.identities(),
         "inverse_paths": [algebra.inverse_path(action) for action in actions],
         "commuting": algebra.commuting_pairs(),

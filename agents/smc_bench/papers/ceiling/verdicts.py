@@ -1,6 +1,7 @@
 """The ceiling paper's claims, held against a record."""
 
 from collections import Counter
+from collections.abc import Callable
 
 import numpy as np
 from scipy.stats import spearmanr
@@ -12,7 +13,7 @@ from smc_bench.papers.ceiling.experiment import COUNTED_DEPTH
 
 def claims(record: Record) -> list[Claim]:
     graphs = record["graphs"]
-    learning = [*_matrix_claims(record["matrices"]), *_convergence_claims(record["difficulty"])]
+    learning = [*_matrix_claims(record["matrices"]), *_convergence_claims(record)]
     stuck = {graph["names"][action] for graph in graphs.values() for action in graph["unresolved"]}
     if stuck:
         ours = f"no graph, since these actions are unresolved: {', '.join(sorted(stuck))}"
@@ -46,41 +47,78 @@ def _matrix_claims(matrices: Record) -> list[Claim]:
     ]
 
 
-def _convergence_claims(survey: Record) -> list[Claim]:
-    first, jumps = survey["first_certainty"].mean(), survey["jumps"]
-    quick, by_start = (jumps < 4).mean(), jumps.mean(axis=1)
-    varies = np.ptp(survey["contrast"]) and np.ptp(by_start)
-    correlation = spearmanr(survey["contrast"], by_start).statistic if varies else 0.0
+def _all_photos(record: Record) -> Record:
+    """A record of format 1 surveyed one photo only."""
+    return record.get("all_photos") or record["difficulty"] | {"names": ["that of Fig. 7"]}
+
+
+def by_photo(record: Record) -> list[Record]:
+    survey, rows = _all_photos(record), []
+    parts = "first_certainty jumps executions converged contrast".split()
+    columns = (np.split(survey[part], len(survey["names"])) for part in parts)
+    for name, first, jumps, runs, converged, contrast in zip(
+        survey["names"], *columns, strict=True
+    ):
+        by_start = jumps.mean(axis=1)
+        varies = np.ptp(contrast) and np.ptp(by_start)
+        rows.append(
+            {
+                "photo": name,
+                "first_certainty": first.mean(),
+                "mean_jumps": jumps.mean(),
+                "under_4_jumps": (jumps < 4).mean(),
+                "contrast_correlation": spearmanr(contrast, by_start).statistic if varies else 0.0,
+                "median_executions": round(np.median(runs)),
+                "never_converged": 1 - converged.mean(),
+            }
+        )
+    return rows
+
+
+def tables(record: Record) -> dict[str, list[Record]]:
+    return {"Convergence, photo by photo": by_photo(record)}
+
+
+def _convergence_claims(record: Record) -> list[Claim]:
+    photos = by_photo(record)
+
+    def on_most(claim: str, paper: str, name: str, criterion: str, meets: Callable) -> Claim:
+        values = np.array([photo[name] for photo in photos])
+        count = meets(values).sum()
+        ours = (
+            f"so on {count} of {len(values)} photos; median {np.median(values):.2f}, "
+            f"from {values.min():.2f} to {values.max():.2f}"
+        )
+        return Claim(claim, paper, ours, f"{criterion}, on most photos", count > len(values) / 2)
+
     return [
-        Claim(
-            "One execution removes most of the doubt",
-            "certainty near 0.7",
-            f"{first:.2f} on average",
-            "within 0.1",
-            abs(first - 0.7) <= 0.1,
+        on_most(
+            "One execution brings the certainty to about 0.7",
+            "near 0.7",
+            "first_certainty",
+            "a mean within 0.1 of it",
+            lambda first: abs(first - 0.7) <= 0.1,
         ),
-        Claim(
-            "A few executions are enough to converge",
+        on_most(
+            "About seven executions are enough to converge",
             "about 7",
-            f"{jumps.mean():.1f} jumps on average; median {np.median(survey['executions']):.0f} "
-            f"executions; {1 - survey['converged'].mean():.1%} of matrices never converged",
-            "mean jumps within 2",
-            abs(jumps.mean() - 7) <= 2,
+            "mean_jumps",
+            "mean jumps in certainty within 2 of it",
+            lambda jumps: abs(jumps - 7) <= 2,
         ),
-        Claim(
+        on_most(
             "Most matrices take fewer than 4 jumps",
             "more than 66%",
-            f"{quick:.0%}",
-            "more than 66%",
-            quick > 0.66,
+            "under_4_jumps",
+            "a share above 0.66",
+            lambda share: share > 0.66,
         ),
-        Claim(
+        on_most(
             "Areas of low contrast are slow",
             "about 17 jumps, against at most 5 at the easiest start",
-            f"{by_start.max():.1f} at the hardest start, {by_start.min():.1f} at the easiest; "
-            f"rank correlation with contrast {correlation:.2f}",
-            "correlation below -0.5",
-            correlation < -0.5,
+            "contrast_correlation",
+            "a rank correlation of jumps and contrast below -0.5",
+            lambda correlation: correlation < -0.5,
         ),
     ]
 
@@ -166,12 +204,14 @@ def _action_set_claims(graphs: Record, random_sets: list[Record]) -> list[Claim]
 
 
 def deviations(record: Record) -> list[str]:
-    survey = record["difficulty"]
+    survey, every = record["difficulty"], _all_photos(record)
     return [
         f"Our photos (hash {record['scenes_digest'][:16]}) are not the paper's, and how fast "
         "learning converges depends on the photo. They wrap around at their edges.",
         f"Fig. 7 has {len(survey['centres'])} starts with {survey['explorations']:,} explorations "
         f"each. One that is not certain after {MAX_STEPS:,} steps counts with its jumps so far.",
+        "The paper's figures on convergence are for one photo. Ours are judged on each, from "
+        f"{len(every['contrast']):,} starts with {every['explorations']:,} explorations each.",
         "Eq. 19 as printed divides by the number of ones where it must multiply. Here a row with "
         "n ones has entropy log2 n.",
         "Experiment 1 learns on for 2,000 steps, since a certainty of 1 can hide a false pair.",

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.patches import Rectangle
 
 from smc_bench.papers import Record
 from smc_bench.papers.retina.experiment import FOVEA
+from smc_bench.reporting.learned import draw_blocks, outline
 from smc_bench.reporting.pages import new_figure
 from smc_envs.retina.body import FIELD_SIDE
 from smc_envs.retina.drawing import patch
@@ -58,42 +58,31 @@ def _sensor(record: Record) -> Figure:
     return figure
 
 
-def _outline(axes: Axes, coupled: np.ndarray, bounds: np.ndarray) -> None:
-    for before, after in np.argwhere(coupled):
-        width, height = np.diff(bounds)[[after, before]]
-        corner = bounds[after] - 0.5, bounds[before] - 0.5
-        axes.add_patch(Rectangle(corner, width, height, fill=False, color="red", linewidth=0.8))
-    middles = (bounds[:-1] + bounds[1:] - 1) / 2
-    labels = list(map(str, range(len(middles))))
-    axes.set_xticks(middles, labels, fontsize=7)
-    axes.set_yticks(middles, labels, fontsize=7)
-
-
 def _transitions(record: Record, name: str) -> Figure:
-    figure, pages = new_figure(11, 5.8), record[name]["transitions"]
-    bounds = np.cumsum([0, *map(len, record[name]["prototypes"])])
-    grid = figure.subplots(2, 4)
+    figure, prototypes = new_figure(11, 5.8), record[name]["prototypes"]
+    bounds = np.cumsum([0, *map(len, prototypes)])
+    order = np.concatenate(
+        [first + own.mean(axis=1).argsort() for first, own in zip(bounds, prototypes, strict=False)]
+    )
+    pages = record[name]["transitions"][:, order][:, :, order]
+    grid, most = figure.subplots(2, 4), np.quantile(pages, 0.997)
     for saccade, axes in enumerate(grid.flat):
-        image = axes.imshow(pages[saccade], vmin=0, vmax=np.quantile(pages, 0.997))
-        _outline(axes, record["coupled"][saccade], bounds)
+        image = axes.imshow(pages[saccade], "Greys", vmin=0, vmax=most)
+        outline(axes, record["coupled"][saccade], bounds)
         axes.set_title(_SACCADES[saccade], fontsize=9)
     figure.colorbar(image, ax=grid, label="probability", extend="max", shrink=0.7)
-    figure.supxlabel("states after, by field")
-    figure.supylabel("states before, by field")
+    figure.supxlabel("states after, by field and then from dark to bright")
+    figure.supylabel("states before")
     return figure
 
 
 def _entropies(record: Record) -> Figure:
-    figure = new_figure(12, 3.8)
-    for row, name in zip(figure.subplots(2, 8), ["noise", "photos"], strict=True):
-        entropy = record[name]["entropy"]
-        for saccade, axes in enumerate(row):
-            image = axes.imshow(entropy[saccade], "gray", vmin=entropy.min(), vmax=entropy.max())
-            _outline(axes, record["coupled"][saccade], np.arange(entropy.shape[1] + 1))
-            axes.set_title(_SACCADES[saccade], fontsize=9)
-        row[0].set_ylabel(f"{name}\nfield before")
-        figure.colorbar(image, ax=row, shrink=0.8, pad=0.01)
-    figure.supxlabel("field after", fontsize=10)
+    figure = new_figure(12, 4.4)
+    for part, name in zip(
+        np.ravel(figure.subfigures(2, squeeze=False)), ["noise", "photos"], strict=True
+    ):
+        draw_blocks(part, record[name]["entropy"], record["coupled"], _SACCADES)
+        part.suptitle(name)
     return figure
 
 

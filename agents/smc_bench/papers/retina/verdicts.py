@@ -1,9 +1,12 @@
 """The retina paper's claims, held against a record."""
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from smc_bench.papers import Claim, Record
 from smc_bench.papers.retina.experiment import FOVEA
+from smc_envs.retina.body import FIELD_SIDE
+from smc_envs.retina.drawing import patch
 from smc_envs.retina.truth import lowest_in_column
 
 
@@ -34,7 +37,6 @@ def claims(record: Record) -> list[Claim]:
     uncoupled = noise["entropy"][~coupled].min()
     lower_on_photos = (photos["entropy"] < noise["entropy"]).mean()
     errors = [int((part["found"] != coupled).sum()) for part in (photos, noise)]
-    matches = np.array([len({f for f, _ in similar} - {FOVEA}) for similar in photos["similar"]])
     shuffled = lowest_in_column(record["control"]["entropy"], coupled)
     return [
         recovery("noise"),
@@ -59,14 +61,7 @@ def claims(record: Record) -> list[Claim]:
             into_fovea | out_of_fovea,
         ),
         above_peripheral("On photos, the fovea is harder to predict", "photos", into_fovea),
-        Claim(
-            "Foveal states have similar states in the other fields (Eq. 6, threshold 0.5)",
-            "of 10 shown: 6 in all eight fields, 3 in three to six, 1 in none",
-            f"of {len(matches)}: {(matches == 8).sum()} in all eight, "
-            f"{((matches > 0) & (matches < 8)).sum()} in some, {(matches == 0).sum()} in none",
-            "most have them in three fields or more",
-            (matches >= 3).mean() > 0.5,
-        ),
+        *_similarity(record),
         Claim(
             "The agent can tell by itself which blocks are coupled",
             "read off the figures",
@@ -74,13 +69,9 @@ def claims(record: Record) -> list[Claim]:
             "none wrong",
             not any(errors),
         ),
-        Claim(
-            "The model supports visual search",
-            "proposed, not done",
-            f"hit rate {photos['hit_rate']:.3f} on the photos that it explored",
-            "twice chance, which is 0.125",
-            photos["hit_rate"] >= 0.25,
-        ),
+        _search(photos),
+        _passive(record, "noise"),
+        _passive(record, "photos"),
         Claim(
             "Control: with the actions shuffled, recovery fails",
             "not done",
@@ -91,10 +82,81 @@ def claims(record: Record) -> list[Claim]:
     ]
 
 
+def _similarity(record: Record) -> list[Claim]:
+    similar, twins = record["photos"]["similar"], true_twins(record)
+    fields = np.array([len({field for field, _ in matches} - {FOVEA}) for matches in similar])
+    is_right = [
+        twins[state, field] == other
+        for state, matches in enumerate(similar)
+        for field, other in matches
+        if field != FOVEA
+    ]
+    return [
+        Claim(
+            "Foveal states have similar states in the other fields (Eq. 6, threshold 0.5)",
+            "of 10 shown: 6 in all eight fields, 3 in three to six, 1 in none",
+            f"of {len(fields)}: {(fields == 8).sum()} in all eight, "
+            f"{((fields > 0) & (fields < 8)).sum()} in some, {(fields == 0).sum()} in none",
+            "most have them in three fields or more",
+            (fields >= 3).mean() > 0.5,
+        ),
+        Claim(
+            "Similar states encode the same visual feature",
+            "seen in Fig. 7",
+            f"{sum(is_right)} of {len(is_right)} are the state that their field would take on "
+            "seeing the foveal prototype",
+            "more than 90%, where chance gives 5%",
+            sum(is_right) > 0.9 * len(is_right),
+        ),
+    ]
+
+
+def true_twins(record: Record) -> np.ndarray:
+    """`[foveal state, field]`: the field's state, were it to look at that state's prototype."""
+    prototypes, sensels = record["photos"]["prototypes"], record["sensels"]
+    pictures = np.array([patch(sensels[FOVEA], prototype) for prototype in prototypes[FOVEA]])
+    twins = []
+    for own, places in zip(prototypes, sensels, strict=False):
+        rows, columns = (places % FIELD_SIDE).T
+        twins.append(cdist(pictures[:, rows, columns], own).argmin(axis=1))
+    return np.transpose(twins)
+
+
+def _search(photos: Record) -> Claim:
+    ours, rule = photos["hit_rate"], photos.get("brightness_hit_rate")
+    against = "" if rule is None else f", against {rule:.3f} for brightness alone"
+    return Claim(
+        "The model supports visual search",
+        "proposed, not done",
+        f"hit rate {ours:.3f} on the photos that it explored{against}; chance is 0.125",
+        "better than looking at the field whose mean brightness is nearest to the goal's",
+        None if rule is None else ours > rule,
+    )
+
+
+def _passive(record: Record, name: str) -> Claim:
+    """Still views cannot say which saccade couples two fields, but may say that one does."""
+    ours, holds = "", None
+    if passive := record.get(f"passive_{name}"):
+        # A field predicts itself, and the fovea is coupled with all: neither says anything.
+        others = np.delete(np.arange(record["coupled"].shape[1]), FOVEA)
+        pairs = slice(1), *np.ix_(others, others)
+        linked = record["coupled"].any(axis=0, keepdims=True)[pairs]
+        entropy = np.where(np.eye(len(others)), np.inf, passive["entropy"][pairs])
+        found, total = lowest_in_column(entropy, linked), linked.sum()
+        ours = (
+            f"from still views, {found} of the {total} peripheral pairs that some saccade couples "
+            "are lowest in their column; which saccade does so cannot be told"
+        )
+        holds = found < total / 2
+    claim = f"On {name}, passive sensing cannot find which fields are coupled"
+    return Claim(claim, "argued, not tested", ours, "under half", holds)
+
+
 def deviations(record: Record) -> list[str]:
     return [
         f"{record['scene_count']} photos (hash {record['scenes_digest'][:16]}); the paper had 100.",
-        f"{record['saccades']:,} saccades on each kind of scene, shared among up to 1,024 retinas "
+        f"{record['saccades']:,} saccades on each kind of scene, shared among many retinas "
         "at random places. The paper has one retina make 10,000 on each scene, from its centre.",
         "Scenes wrap around at their edges; the paper does not say what happens there.",
         "K-means is fitted on the first 50,000 inputs of each field, not on all of them.",

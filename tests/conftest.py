@@ -3,6 +3,8 @@ import os
 import pytest
 from hypothesis import settings
 
+collect_ignore = ["outside"]  # they need libraries of their own: `make test-outside`
+
 os.environ["SDL_VIDEODRIVER"] = "dummy"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)

@@ -36,7 +36,7 @@ _FAMILIES: dict[str, Settings] = {
         **_SHAPED,
         "bonus": [0.3 / 296, 0, 0],  # full touch is worth 0.3 of a step of perfect following
         "reward_scale": 10.0,
-        "gamma": 0.995,  # where the stroke starts pays off 150 steps later
+        "gamma": 0.99,  # where the stroke starts pays off 150 steps later
     },
 }
 
@@ -56,10 +56,10 @@ _PRESETS: dict[str, tuple[Any, dict[str, Settings]]] = {
             "retina": _PPO,
             "ceiling": _PPO,
             "arm": {
-                "num_envs": 128,
+                "num_envs": 256,
                 "n_steps": 240,
                 "batch_size": 2048,
-                "n_epochs": 3,
+                "n_epochs": 2,
                 "learning_rate": LinearSchedule(1e-3, 1e-4, 1),
                 "policy_kwargs": _NARROW | {"log_std_init": -1},
             },

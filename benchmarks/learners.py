@@ -102,9 +102,9 @@ def predicting(name: str, learner: Any, env_id: str) -> None:
         compare(
             f"`{name}` predicts, {count} at a time",
             20 * count,
-            lambda seen=seen: [learner.predict(seen) for _ in range(20)],
+            lambda seen=seen: [learner.predict(seen)[0] for _ in range(20)],
             "SB3's default PPO",
-            lambda seen=seen: [policy.predict(seen) for _ in range(20)],
+            lambda seen=seen: [policy.predict(seen)[0] for _ in range(20)],
         )
 
 

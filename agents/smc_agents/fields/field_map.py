@@ -10,7 +10,7 @@ from smc_agents.core.arguments import whole_number
 from smc_agents.core.batches import Batch
 from smc_agents.core.sensorimotor import Readings, SensorimotorLearner, merged
 from smc_agents.fields.coupling import excess_evidence, find_coupled
-from smc_agents.fields.field_search import Averager, Memory, Saccade
+from smc_agents.fields.field_search import Averager, Memory, Saccade, Search
 from smc_agents.fields.gaussians import independence_tests, whitening
 from smc_agents.fields.moments import Statistics, add_moments, empty_moments
 
@@ -83,15 +83,13 @@ class FieldMapLearner(SensorimotorLearner):
             return self.explore(observations), None
         field, goal = self.sensor.read_goal(observations, self.goal_field)
         readings, looks = self._averager.update(self.sensor.read(observations), state, starts)
-        if field not in self._saccades:
+        if field not in self._searches:
             slices, floor = self.sensor.slices, _RIDGE * self._variance
-            self._saccades[field] = [
-                Saccade(statistics, slices[source], slices[field], floor)
-                for statistics, source in zip(
-                    self._statistics, self._sources[:, field], strict=True
-                )
-            ]
-        actions = np.argmax([each.evidence(readings, goal) for each in self._saccades[field]], 0)
+            sources = zip(self._statistics, self._sources[:, field], strict=True)
+            self._searches[field] = Search(
+                [Saccade(each, slices[source], slices[field], floor) for each, source in sources]
+            )
+        actions = self._searches[field].best(readings, goal)
         return self.sensor.labels[actions], Memory(readings, looks, actions)
 
     def saved_state(self) -> dict[str, Any]:
@@ -137,7 +135,7 @@ class FieldMapLearner(SensorimotorLearner):
         return {}
 
     @cached_property
-    def _saccades(self) -> dict[int, list[Saccade]]:
+    def _searches(self) -> dict[int, Search]:
         return {}
 
     @cached_property

@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from smc_agents.fields.gaussians import PatchModel
+from smc_agents.fields.gaussians import PatchModel, log_mixture
 from smc_agents.fields.moments import Statistics
 
 _TWIN_DEVIATIONS = 4
+_ROUNDING = 0.01  # float32 errs far less, as a share of the root of a log-likelihood
 
 
 class Memory(NamedTuple):
@@ -23,7 +24,7 @@ class Saccade:
 
     def __init__(self, statistics: Statistics, source: slice, target: slice, floor: float) -> None:
         self._source = source
-        means = statistics.means[0, source], statistics.means[1, target]
+        self._mean = np.append(statistics.means[0, source], statistics.means[1, target])[:, None]
         first, second = statistics.within(0, source), statistics.within(1, target)
         across = statistics.across(source, target)
         joint = np.block([[first, across], [across.T, second]])
@@ -32,15 +33,46 @@ class Saccade:
         # With fewer samples than sensels, some directions only seem never to vary.
         unseen = max(1 - statistics.samples / len(joint), 0) ** 2
         noise = max(noise, floor, 1e-3 * unseen * joint.diagonal().mean())
-        self._both = PatchModel(np.concatenate(means), joint, noise)
-        self._seen = PatchModel(means[0], first, noise)
-        self._wanted = PatchModel(means[1], second, noise)
+        self.models = [PatchModel(covariance, noise) for covariance in (joint, first, second)]
 
-    def evidence(self, readings: np.ndarray, goals: np.ndarray) -> np.ndarray:
-        now = readings[:, self._source]
+    def exponents(self, readings: np.ndarray, goals: np.ndarray, dtype: type) -> list[np.ndarray]:
+        """Of what is seen and wanted together, and of each alone. Inputs are `[sensel, row]`."""
+        now = readings[self._source]
+        deviations: np.ndarray = np.empty((len(self._mean), goals.shape[1]), dtype)
+        seen, wanted = deviations[: len(now)], deviations[len(now) :]
+        np.subtract(now, self._mean[: len(now)], out=seen)
+        np.subtract(goals, self._mean[len(now) :], out=wanted)
+        parts = zip(self.models, (deviations, seen, wanted), strict=True)
+        return [model.exponents(part) for model, part in parts]
+
+
+class Search:
+    """Picks the saccade after which a goal is likeliest."""
+
+    def __init__(self, saccades: list[Saccade]) -> None:
+        self._saccades = saccades
+        self._log_scales = np.array([[m.log_scales for m in s.models] for s in saccades])[..., None]
+
+    def best(self, readings: np.ndarray, goals: np.ndarray) -> np.ndarray:
+        """Single precision is twice as fast, and settles all but the close calls."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            evidence = self._evidence(readings, goals, np.float32)
+            top = evidence.max(axis=0)
+            beaten = evidence < top - _ROUNDING * np.sqrt(abs(top) + 100)
+        actions, close = evidence.argmax(axis=0), beaten.sum(axis=0) < len(evidence) - 1
+        if np.count_nonzero(close):
+            actions[close] = self._evidence(readings[close], goals[close], np.float64).argmax(
+                axis=0
+            )
+        return actions
+
+    def _evidence(self, readings: np.ndarray, goals: np.ndarray, dtype: type) -> np.ndarray:
+        """`[action, row]`."""
+        readings, goals = readings.T.copy(), goals.T.copy()
+        exponents = np.array([each.exponents(readings, goals, dtype) for each in self._saccades])
+        both, seen, wanted = log_mixture(exponents + self._log_scales.astype(dtype)).swapaxes(0, 1)
         # The goal's own likelihood is the same for all actions, but for each model's errors.
-        alone = self._seen.log_likelihood(now) + self._wanted.log_likelihood(goals)
-        return self._both.log_likelihood(np.hstack([now, goals])) - alone
+        return both - (seen + wanted)
 
 
 class Averager:

@@ -16,19 +16,27 @@ class PatchModel:
     noise for detail. The first principal component, the brightness, is the same for all.
     """
 
-    def __init__(self, mean: np.ndarray, covariance: np.ndarray, noise: float) -> None:
-        self._mean = mean
-        spreads, self._axes = np.linalg.eigh(covariance)
+    def __init__(self, covariance: np.ndarray, noise: float) -> None:
+        spreads, axes = np.linalg.eigh(covariance)
         variances = _CONTRASTS[:, None] * np.maximum(spreads - noise, 0) + noise
         variances[:, -1] = max(spreads[-1], noise)
-        self._precisions, self._log_volumes = 1 / variances, np.log(variances).sum(axis=1)[:, None]
+        self.log_scales = -np.log(variances).sum(axis=1) / 2
+        self._weights = {
+            np.dtype(kind): (axes.T.astype(kind, order="C"), (-0.5 / variances).astype(kind))
+            for kind in (np.float32, np.float64)
+        }
 
-    def log_likelihood(self, patches: np.ndarray) -> np.ndarray:
-        """`[row]`, up to a constant."""
-        squares = ((patches - self._mean) @ self._axes) ** 2
-        by_contrast = -(self._precisions @ squares.T + self._log_volumes) / 2
-        best = by_contrast.max(axis=0)  # SciPy's logsumexp would take longer than all the rest
-        return best + np.log(np.exp((by_contrast - best).clip(-50)).sum(axis=0))
+    def exponents(self, deviations: np.ndarray) -> np.ndarray:
+        """`[contrast, row]`, for deviations from the mean `[sensel, row]`, and in their type."""
+        axes, precisions = self._weights[deviations.dtype]
+        squares = axes @ deviations
+        return precisions @ np.square(squares, out=squares)
+
+
+def log_mixture(by_contrast: np.ndarray) -> np.ndarray:
+    """The log of the summed likelihoods, over the last axis but one."""
+    best = by_contrast.max(axis=-2)  # SciPy's logsumexp would take longer than all the rest
+    return best + np.log(np.exp(np.maximum(by_contrast - best[..., None, :], -50)).sum(axis=-2))
 
 
 def whitening(covariance: np.ndarray, ridge: float) -> tuple[np.ndarray, float]:

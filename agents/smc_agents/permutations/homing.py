@@ -8,11 +8,13 @@ from smc_agents.core.kernels import kernel
 from smc_agents.permutations.graph import MAX_DEPTH, chart
 
 _MAX_PLACES = 1000
+_FEW_LANES = 4  # too few to gain from SIMD
 _MIN_SHARE = 0.25  # of the goal's sensels that a place must predict, to be considered
 # Scores are log-likelihoods, in nats.
 _MATCH_BONUS = 0.7  # for each sensel that a place predicts
 _HOPELESS = -100.0  # no view counts for less, so most comparisons can stop early
 _RULED_OUT = -1e6
+_NEGLIGIBLE = -60.0  # against the likeliest place, so that rounding would lose it
 _MEMORY = 0.9  # how much of the old scores each step keeps
 _SLIP_DOUBT = 0.2  # per sensel, by which another action must fit better than the one chosen
 
@@ -52,27 +54,34 @@ class Navigator:
     def step(
         self, readings: np.ndarray, goals: np.ndarray, belief: Belief | None, starts: np.ndarray
     ) -> Belief:
-        scores = _evidence(*self._places, readings, goals, self._variance)
+        scores = self._evidence(self._places, readings, goals)
         if belief is not None:
+            if belief.scores.shape != scores.T.shape:  # the kernels check no bounds
+                raise ValueError("state must be what predict last returned for these same lanes")
             same_goal = ~starts & (belief.goals == goals).all(axis=1)
-            scores[same_goal] += _MEMORY * self._carried(belief, readings)[same_goal]
-        scores[:, 0] = _RULED_OUT  # or the agent would have arrived
-        scores -= scores.max(axis=1, keepdims=True)
+            ran = self._action_that_ran(belief, readings)
+            typical = np.median(belief.scores[:, ::8], axis=1)  # for new places
+            _carry(scores, belief.scores.T, self._before, ran, typical, same_goal)
+        scores[0] = _RULED_OUT  # or the agent would have arrived
+        likeliest, has_rivals = _rank(scores)
         # Of the actions that near the likeliest place, the one that suits the other places best.
-        nears_likeliest = self._progress.T[scores.argmax(axis=1)] > 0
-        values = np.where(nears_likeliest, np.exp(scores) @ self._progress.T, -np.inf)
-        return Belief(scores, values.argmax(axis=1), readings, goals)
+        values = self._progress.T[likeliest]
+        nears_likeliest = values > 0
+        if np.count_nonzero(has_rivals):
+            values[has_rivals] = np.exp(scores.T[has_rivals]) @ self._progress.T
+        actions = np.where(nears_likeliest, values, -np.inf).argmax(axis=1)
+        return Belief(scores.T, actions, readings, goals)
 
-    def _carried(self, belief: Belief, readings: np.ndarray) -> np.ndarray:
-        """The old scores, seen from where the last action led. The views show if it slipped."""
+    def _action_that_ran(self, belief: Belief, readings: np.ndarray) -> np.ndarray:
+        """The one chosen, unless the views show that it slipped."""
         conserved = np.diff(self._moves.starts)
-        fits = _evidence(*self._moves, belief.readings, readings, self._variance)
+        fits = self._evidence(self._moves, belief.readings, readings).T
         fits = np.where(conserved, fits / np.maximum(conserved, 1), -np.inf)
         fits[np.arange(len(fits)), belief.actions] += _SLIP_DOUBT
-        sources = self._before[fits.argmax(axis=1)]
-        carried = np.take_along_axis(belief.scores, sources, axis=1)
-        typical = np.median(belief.scores[:, ::8], axis=1, keepdims=True)  # for new places
-        return np.where(sources >= 0, carried, typical)
+        return fits.argmax(axis=1)
+
+    def _evidence(self, maps: "_Pairs", before: np.ndarray, after: np.ndarray) -> np.ndarray:
+        return _evidence(*maps, before.T.copy(), after.T.copy(), self._variance)
 
 
 class _Pairs(NamedTuple):
@@ -98,16 +107,78 @@ def _evidence(
     after: np.ndarray,
     variance: float,
 ) -> np.ndarray:
-    """`[lane, map]`: how well each map explains `after` as `before`, moved."""
-    scores = np.empty((len(before), len(starts) - 1))
-    weight = 0.5 / variance if variance else -_HOPELESS
-    for lane in range(len(before)):
-        for index in range(len(starts) - 1):
-            score = _MATCH_BONUS * (starts[index + 1] - starts[index])
-            for pair in range(np.uint64(starts[index]), np.uint64(starts[index + 1])):
-                difference = before[lane, sources[pair]] - after[lane, targets[pair]]
-                score -= weight * (difference * difference if variance else difference != 0)
-                if score < _HOPELESS:
-                    break
-            scores[lane, index] = max(score, _HOPELESS)
+    """`[map, lane]`: how well each map explains `after` as `before`, moved.
+
+    Readings are `[sensel, lane]`, so that all lanes are compared at once, as SIMD. Once most of
+    them find a map hopeless, the others go on one by one.
+    """
+    lanes = before.shape[1]
+    scores = np.empty((len(starts) - 1, lanes))
+    for index in range(len(scores)):
+        row, pair, stop = scores[index], starts[index], starts[index + 1]
+        row[:] = _MATCH_BONUS * (stop - pair)
+        hopeful = lanes
+        while hopeful > _FEW_LANES + lanes // 8 and pair + 4 <= stop:
+            a, b, c, d = sources[pair], sources[pair + 1], sources[pair + 2], sources[pair + 3]
+            e, f, g, h = targets[pair], targets[pair + 1], targets[pair + 2], targets[pair + 3]
+            hopeful, pair = 0, pair + 4
+            for lane in range(lanes):
+                score = row[lane] - _penalty(before[a, lane] - after[e, lane], variance)
+                score -= _penalty(before[b, lane] - after[f, lane], variance)
+                score -= _penalty(before[c, lane] - after[g, lane], variance)
+                score -= _penalty(before[d, lane] - after[h, lane], variance)
+                row[lane] = max(score, _HOPELESS)
+                hopeful += score > _HOPELESS
+        for lane in range(lanes):
+            if row[lane] > _HOPELESS:
+                score = row[lane]
+                for rest in range(np.uint64(pair), np.uint64(stop)):
+                    difference = before[sources[rest], lane] - after[targets[rest], lane]
+                    score -= _penalty(difference, variance)
+                    if score < _HOPELESS:
+                        break
+                row[lane] = max(score, _HOPELESS)
     return scores
+
+
+@kernel
+def _penalty(difference: float, variance: float) -> float:
+    if variance:
+        return 0.5 / variance * (difference * difference)
+    return -_HOPELESS if difference else 0.0
+
+
+@kernel
+def _carry(
+    scores: np.ndarray,
+    old: np.ndarray,
+    former_places: np.ndarray,
+    actions: np.ndarray,
+    typical: np.ndarray,
+    same_goal: np.ndarray,
+) -> None:
+    """Add the old scores, `[place, lane]`, as seen from where the last action led."""
+    for place in range(len(scores)):
+        for lane in range(len(actions)):
+            if same_goal[lane]:
+                former = former_places[actions[lane], place]
+                scores[place, lane] += _MEMORY * (
+                    old[former, lane] if former >= 0 else typical[lane]
+                )
+
+
+@kernel
+def _rank(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each lane's likeliest place, and whether any other counts. Shifts its score to 0."""
+    places, lanes = scores.shape
+    best, likeliest = scores[0].copy(), np.zeros(lanes, np.int64)
+    for place in range(places):
+        for lane in range(lanes):
+            likeliest[lane] = place if scores[place, lane] > best[lane] else likeliest[lane]
+            best[lane] = max(best[lane], scores[place, lane])
+    counting = np.zeros(lanes, np.int64)
+    for place in range(places):
+        for lane in range(lanes):
+            scores[place, lane] -= best[lane]
+            counting[lane] += scores[place, lane] > _NEGLIGIBLE
+    return likeliest, counting > 1

@@ -4,8 +4,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from smc_agents import PermutationLearner, RandomLearner, World, check_learner
-from smc_agents.core.check import require_saving
+from smc_agents import PermutationLearner, RandomLearner, check_learner
 from support import ARM, CEILING, RETINA
 
 
@@ -58,11 +57,3 @@ def test_check_learner_passes_what_a_comparison_takes():
     check_learner(altered(entropy=0.01), RETINA, seed=3, scramble=1)
     by_keyword = altered(predict=lambda self, seen, **kw: RandomLearner.predict(self, seen, **kw))
     check_learner(by_keyword, CEILING)
-
-
-def test_a_learner_that_cannot_be_saved_is_found_before_training():
-    require_saving(PermutationLearner(), World(CEILING, 16))
-    with pytest.raises(ValueError, match="cannot save 'hook'"):
-        require_saving(altered(setup=lambda self, *_: setattr(self, "hook", print)), World(ARM, 0))
-    with pytest.raises(ValueError, match="no save method"):
-        require_saving(object(), World(ARM, 0))

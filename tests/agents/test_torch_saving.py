@@ -9,7 +9,6 @@ import torch
 from torch import nn
 
 from smc_agents import StreamLearner, World, load
-from smc_agents.core.check import require_saving
 from support import ARM, python
 
 
@@ -94,10 +93,11 @@ def test_a_learner_may_itself_be_a_module():
     ("name", "module", "message"),
     [("late", nn.Linear(1, 1), "setup does not build"), ("head", nn.Linear(9, 9), "another shape")],
 )
-def test_a_module_that_setup_cannot_build_is_found_before_training(name, module, message):
+def test_a_module_that_setup_cannot_build_is_named(name, module, message):
     late = type("Late", (Imitator,), {"observe": lambda self, _: setattr(self, name, module)})
+    late(2).learn(World(ARM, 8)).save("late.npz")
     with pytest.raises(ValueError, match=message):
-        require_saving(late(2), World(ARM, 8))
+        load("late.npz", late)
 
 
 def test_other_learners_save_and_load_without_torch():

@@ -39,11 +39,11 @@ def require_actions(space: spaces.Space, actions: Any, lanes: int | None = None)
 
     Continuous actions may have any float type and lie out of bounds, since envs clip them.
     """
-    if not _fit(space, actions, () if lanes is None else (lanes,)):
-        wanted = (
-            "a finite action" if lanes is None else f"for each of {lanes} lanes a finite action"
-        )
-        raise ValueError(f"expected {wanted} in {space}; got {actions!r}")
+    batch = () if lanes is None else (lanes,)
+    if not _fit(space, actions, batch):
+        wanted = f"a finite action in {space}" + ("" if lanes is None else " for each lane")
+        shape = "" if space.shape is None else f", of shape {(*batch, *space.shape)}"
+        raise ValueError(f"expected {wanted}{shape}; got {actions!r}")
 
 
 def _fit(space: spaces.Space, actions: Any, lanes: tuple[int, ...]) -> bool:

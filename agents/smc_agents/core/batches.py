@@ -1,6 +1,6 @@
 """Batches of observations and actions: arrays with a row per lane, or dicts and tuples of them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -64,12 +64,24 @@ def leading_shape(batch: Batch, space: spaces.Space, name: str) -> tuple[int, ..
 
 
 def random_actions(space: spaces.Space, count: int, rng: np.random.Generator) -> Batch:
-    if isinstance(space, spaces.Discrete):
-        return rng.integers(space.start, space.start + space.n, count)
+    return next(babbling(space, count, rng, ahead=1))
+
+
+def babbling(
+    space: spaces.Space, count: int, rng: np.random.Generator, ahead: int
+) -> Iterator[Batch]:
+    """Batches of `count` uniform actions. Continuous ones are drawn `ahead` batches at a time."""
+    while isinstance(space, spaces.Discrete):
+        yield rng.integers(space.start, space.start + space.n, count)
     if isinstance(space, spaces.Box) and space.dtype.kind == "f":
-        # `is_bounded`, and `uniform` with array bounds, would each cost a fifth of a batch step.
-        span = space.high - space.low
-        if np.isfinite(span).all():
-            return (space.low + span * rng.random((count, *space.shape))).astype(space.dtype)
-    space.seed(int(rng.integers(2**31)))
-    return map_arrays(lambda *each: np.array(each), *(space.sample() for _ in range(count)))
+        # `uniform` with array bounds, or even broadcasting, would cost a fifth of a batch step.
+        low, span = np.empty((2, count, *space.shape))
+        low[:], span[:] = space.low, space.high - space.low
+        while np.isfinite(span).all():
+            draws = rng.random((ahead, *span.shape))
+            draws *= span
+            draws += low
+            yield from draws.astype(space.dtype)
+    while True:
+        space.seed(int(rng.integers(2**31)))
+        yield map_arrays(lambda *each: np.array(each), *(space.sample() for _ in range(count)))

@@ -1,9 +1,7 @@
 """Finds what is wrong with a learner, before a long comparison does."""
 
-import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
-from pathlib import Path
+from contextlib import closing, contextmanager
 from typing import Any
 
 import gymnasium as gym
@@ -14,10 +12,8 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from smc_agents.core.actions import require_actions
 from smc_agents.core.batches import arrays_in, copied, rows
 from smc_agents.core.isolation import isolated
-from smc_agents.core.learner import Agent
 from smc_agents.core.source import EnvSource, require_time_limit, truth_in
 from smc_agents.core.world import World
-from smc_agents.storage.loading import load
 
 _TRIALS = {3: 300, 1: 3, 100: 3}  # lanes, and the most steps to take in them
 
@@ -55,21 +51,6 @@ def check_learner(
         with closing(source.single()) as probe, _blaming("measuring the structure that it shows"):
             if judge := getattr(truth_in(probe), "structure", None):
                 judge(learner)
-
-
-def require_saving(learner: Any, world: World) -> None:
-    """Raise `LearnerError` if a learner like this throw-away one could not be saved and loaded.
-
-    It learns in `world`, whose budget should be tiny.
-    """
-    if not callable(getattr(learner, "save", None)):
-        raise LearnerError(f"{type(learner).__name__} has no save method")
-    with suppress(Exception):  # so small a budget may defeat a sound learner
-        learner.learn(world)
-    if type(learner).save is Agent.save and "observation_space" in vars(learner):
-        with tempfile.TemporaryDirectory() as folder, _blaming("a trial of save and load"):
-            learner.save(path := Path(folder, "trial.npz"))
-            load(path, type(learner))
 
 
 def require_interface(learner: Any) -> None:

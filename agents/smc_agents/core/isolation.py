@@ -4,9 +4,10 @@ import random
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import lru_cache
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 
 @contextmanager
@@ -24,5 +25,11 @@ def isolated(seed: int) -> Iterator[None]:
             undo.callback(torch.set_rng_state, torch.get_rng_state())
             torch.set_num_threads(1)
             torch.manual_seed(seed)
-        undo.enter_context(threadpool_limits(1))
+        undo.enter_context(_thread_pools(len(sys.modules)).limit(limits=1))
         yield
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(modules_loaded: int) -> ThreadpoolController:
+    """Finding them is slow, and only an import brings new ones."""
+    return ThreadpoolController()

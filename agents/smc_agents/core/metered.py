@@ -116,15 +116,17 @@ class MeteredVectorEnv(_Metered, VectorEnv):
     def reset(
         self, *, seed: Any = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        require_aids("reset", (options or {}).keys() - {"reset_mask"}, self._reset_aids)
+        aids = dict(options or {})
+        mask = np.asarray(aids.pop("reset_mask", True))
+        require_aids("reset", aids, self._reset_aids)
         self._meter.require(0)
-        mask = np.asarray((options or {}).get("reset_mask", True))
         if self._meter.used >= self._expiry and mask.all():
             self._change_body()
         seed = self._seed_for(seed)
         observations, _ = self._env.reset(seed=seed, options=options and dict(options))
         self._first_seed = None
-        self._resetting &= ~mask
+        if self._resets_in_step:
+            self._resetting &= ~mask
         if self._cut_off is not None:
             self._cut_off = _if_any(self._cut_off & ~mask)
         return observations, {}
@@ -134,7 +136,9 @@ class MeteredVectorEnv(_Metered, VectorEnv):
             raise ResetNeeded(f"lanes {np.flatnonzero(self._cut_off)} have ended: reset them first")
         if not self._checks_actions:
             require_actions(self.single_action_space, actions, self.num_envs)
-        steps = self.num_envs - int(np.count_nonzero(self._resetting))
+        steps = self.num_envs
+        if self._resets_in_step:
+            steps -= int(np.count_nonzero(self._resetting))
         self._meter.require(steps)
         observations, rewards, terminated, truncated, infos = self._env.step(actions)
         self._meter.charge(steps)

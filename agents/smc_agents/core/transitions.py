@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from smc_agents.core.batches import Batch, map_arrays, rows
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, init=False)
 class Transitions:
     """A batch of steps, a row each. No row spans a reset.
 
@@ -24,14 +24,27 @@ class Transitions:
     reward: np.ndarray
     terminated: np.ndarray
     truncated: np.ndarray
-    lane: Any = None  # by default, row i comes from lane i
-    start: Any = None  # by default, no row is marked
+    lane: np.ndarray
+    start: np.ndarray
 
-    def __post_init__(self) -> None:
-        if self.lane is None:
-            object.__setattr__(self, "lane", np.arange(np.size(self.reward)))
-        if self.start is None:
-            object.__setattr__(self, "start", np.zeros(np.size(self.reward), bool))
+    def __init__(
+        self,
+        observation: Batch,
+        action: Batch,
+        next_observation: Batch,
+        reward: np.ndarray,
+        terminated: np.ndarray,
+        truncated: np.ndarray,
+        lane: np.ndarray | None = None,
+        start: np.ndarray | None = None,
+    ) -> None:
+        """By default, row i comes from lane i, and no row is marked as a start."""
+        fields = vars(self)  # a frozen dataclass would set them several times more slowly
+        fields["observation"], fields["action"] = observation, action
+        fields["next_observation"], fields["reward"] = next_observation, reward
+        fields["terminated"], fields["truncated"] = terminated, truncated
+        fields["lane"] = np.arange(np.size(reward)) if lane is None else lane
+        fields["start"] = np.zeros(np.size(reward), bool) if start is None else start
 
     def __len__(self) -> int:
         return len(self.reward)

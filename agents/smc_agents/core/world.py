@@ -12,13 +12,14 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 
 from smc_agents.core.arguments import require_aids, whole_number
-from smc_agents.core.batches import Batch, copied, random_actions
+from smc_agents.core.batches import Batch, babbling, copied
 from smc_agents.core.life import Changes, Life
 from smc_agents.core.meter import Meter
 from smc_agents.core.metered import MeteredEnv, MeteredVectorEnv
 from smc_agents.core.transitions import Transitions
 
 _MAX_NATIVE_LANES, _MAX_LOOPED_LANES = 1024, 32
+_DRAWS_AHEAD = 4096
 STEPS_PER_LANE = 256  # enough for most episodes to run to their end
 
 Respond = Callable[[Batch, Any, np.ndarray], tuple[Batch, Any]]
@@ -107,21 +108,25 @@ class World:
         """
         num_envs = self.lanes_for(None) if num_envs is None else num_envs
         whole_number("num_envs", num_envs, 1)
+        meter = self._life.meter
         while self.steps_left:  # a second, narrower batch takes the remainder
             width = min(num_envs, self.steps_left)
             with closing(self.make_vec(width, AutoresetMode.DISABLED, **aids)) as envs:
                 seen, state = envs.reset()[0], None
                 lanes, starts = np.arange(width), np.ones(width, bool)
-                while self.steps_left >= width:
+                no_starts = ~starts
+                babble = babbling(self.action_space, width, self.rng, _DRAWS_AHEAD // width + 1)
+                while meter.used + width <= meter.budget:
                     if respond is None:
-                        actions = random_actions(self.action_space, width, self.rng)
+                        actions = next(babble)
                     else:  # copies, so that no edit by a policy can reach the stream
                         actions, state = respond(copied(seen), state, starts.copy())
                         actions = copied(actions)
                     step, seen = step_and_reset(envs, seen, actions, lanes, starts)
-                    if respond is not None and seen is step.next_observation:
-                        seen = copied(seen)
-                    starts = step.terminated | step.truncated
+                    if seen is step.next_observation:  # no episode ended
+                        seen, starts = seen if respond is None else copied(seen), no_starts
+                    else:
+                        starts = step.terminated | step.truncated
                     yield step
 
     def lanes_for(self, steps_per_lane: int | None) -> int:
@@ -131,7 +136,9 @@ class World:
         """
         if steps_per_lane is None:
             steps_per_lane = max(STEPS_PER_LANE, 8 * math.isqrt(self.steps_left))
-        most = _MAX_NATIVE_LANES if self._life.source.is_native else _MAX_LOOPED_LANES
+        source = self._life.source
+        is_ours = "family" in source.metadata  # a wrapper must not change what is learned
+        most = _MAX_NATIVE_LANES if source.is_native or is_ours else _MAX_LOOPED_LANES
         return min(
             max(self.steps_left // whole_number("steps_per_lane", steps_per_lane, 1), 1), most
         )

@@ -107,7 +107,7 @@ class Arm(Simulation):
         self.lanes = make_lanes(num_envs, **TRIAL_FIELDS)
         self.angles = np.zeros((num_envs, 2))
         self._targets = np.zeros((num_envs, 2))
-        self._to_targets = JOINT_RANGE * self.wiring
+        self._is_scrambled = scramble is not None
         self.actions = BoxActions(2)
         self.observation_space = spaces.Box(
             np.array([0, -JOINT_BOUND, -JOINT_BOUND], np.float32),
@@ -145,7 +145,7 @@ class Arm(Simulation):
         self._engine.reset(mask)
 
     def step(self, actions: np.ndarray) -> None:
-        targets = actions.dot(self._to_targets)
+        targets = (actions.dot(self.wiring) if self._is_scrambled else actions) * JOINT_RANGE
         self._engine.step(self._targets, targets, self.angles)
         self._targets = targets
         _judge(self.lanes, self.angles)

@@ -3,7 +3,7 @@
 import math
 
 from smc_envs.arm.body import FORE_LENGTH, STEP_SECONDS, UPPER_LENGTH, Pair
-from smc_envs.core.chance import Purpose, draw_below
+from smc_envs.core.chance import Purpose, draw_fraction
 from smc_envs.core.elementary import direction
 from smc_envs.core.kernels import kernel
 from smc_envs.core.simulation import Lane
@@ -29,6 +29,7 @@ TRIAL_FIELDS = {
     "blackout": "2f8",  # the first and last step that it may start at, or its start and NaN
     "blackout_step": "f8",  # infinite for none
     "scored_from": "i8",  # the first step of the blackout score
+    "scored_weight": "f8",  # of each step in it
     "paid": "i8",  # which of `REWARDS`
     "gap": "f8",  # from the tip to the surface's line, positive on the shoulder's side
     "along": "f8",  # the tip's place along the tangent, from the surface's centre
@@ -45,8 +46,9 @@ def begin_trial(lane: Lane) -> None:
     first, last = lane.blackout[0], lane.blackout[1]
     lane.blackout_step, lane.scored_from = first, BLACKOUT_START
     if not math.isnan(last):
-        lane.blackout_step += draw_below(lane.key, 0, Purpose.BLACKOUT, int(last - first) + 1)
+        lane.blackout_step += int(draw_fraction(lane.key, 0, Purpose.BLACKOUT) * (last - first + 1))
         lane.scored_from = max(int(lane.blackout_step), FOLLOW_START)
+    lane.scored_weight = 1 / (TRIAL_STEPS - lane.scored_from)
     lane.normal_x, lane.normal_y = direction(math.radians(lane.tilt))
     lane.author_return = lane.blackout_score = 0.0
     _feel(lane, (UPPER_LENGTH + FORE_LENGTH, 0.0), (1.0, 0.0))
@@ -94,7 +96,7 @@ def _judge_following(lane: Lane, advance: float, drift: float) -> None:
     pace = min(max(advance * per_full_step, _SHAPED_FLOOR), 1.0)
     lane.author_return += _FOLLOW_WEIGHT * aligned_touch * pace
     if lane.steps >= lane.scored_from:
-        lane.blackout_score += following * (1 / (TRIAL_STEPS - lane.scored_from))
+        lane.blackout_score += following * lane.scored_weight
     if lane.paid == _AUTHOR:
         following = aligned_touch * pace
     elif lane.paid == _SHAPED:

@@ -9,7 +9,7 @@ import numpy as np
 from smc_envs.ceiling.body import DEFAULT_ACTIONS, Move, parse_actions, path_lengths
 from smc_envs.core.chance import Purpose, draw, draw_below, fraction_at
 from smc_envs.core.checks import real_number, whole_number
-from smc_envs.core.kernels import kernel
+from smc_envs.core.kernels import lean_kernel
 from smc_envs.core.simulation import Lane
 from smc_envs.vision.motors import glide, move
 from smc_envs.vision.poses import (
@@ -91,7 +91,7 @@ def _possible_goals(moves: tuple[Move, ...]) -> np.ndarray:
     return np.array(goals, np.int64)
 
 
-@kernel
+@lean_kernel
 def _reset(
     lanes: np.ndarray, mask: np.ndarray, scenes: np.ndarray, goals: np.ndarray, poses: np.ndarray
 ) -> None:
@@ -104,7 +104,7 @@ def _reset(
                 lane.shortest = goals[goal, 3]
 
 
-@kernel
+@lean_kernel
 def _step(
     lanes: np.ndarray,
     actions: np.ndarray,
@@ -121,13 +121,13 @@ def _step(
         lane.truncated = lane.steps >= episode_steps and not lane.terminated
 
 
-@kernel
+@lean_kernel
 def _arrive(lane: Lane) -> None:
     lane.reward += min(lane.shortest / lane.steps, 1.0)  # a jump or a diagonal can be shorter
     lane.terminated = True
 
 
-@kernel
+@lean_kernel
 def _reset_continuous(
     lanes: np.ndarray, mask: np.ndarray, scenes: np.ndarray, has_goal: bool, poses: np.ndarray
 ) -> None:
@@ -146,7 +146,7 @@ def _reset_continuous(
                 lane.shortest, drawn = math.ceil(steps), drawn + 3
 
 
-@kernel
+@lean_kernel
 def _step_continuous(
     lanes: np.ndarray,
     commands: np.ndarray,
@@ -169,7 +169,7 @@ def _step_continuous(
         lane.truncated = lane.steps >= episode_steps and not lane.terminated
 
 
-@kernel
+@lean_kernel
 def _remoteness(lane: Lane) -> float:
     distance, angle = way_to_goal(lane)
     return max(distance, angle / FULL_TURN)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from smc_envs.core.kernels import kernel
+from smc_envs.core.kernels import lean_kernel
 
 _PLAIN_INTEGERS = frozenset([int, np.int64])
 
@@ -43,10 +43,14 @@ class BoxActions:
 
     def __init__(self, size: int) -> None:
         self.space: spaces.Space = spaces.Box(-1, 1, (size,), np.float32)
-        self._size = size
+        self._size, self._shape = size, (size,)
 
     def one(self, action: Any) -> np.ndarray:
         """float64 `[1, size]`, clipped to the space."""
+        if type(action) is np.ndarray and action.dtype.kind == "f" and action.shape == self._shape:
+            array = action.astype(np.float64)[None]
+            if _clip_if_finite(array):
+                return array
         return self.batch(action, ())
 
     def batch(self, actions: Any, shape: tuple[int, ...]) -> np.ndarray:
@@ -61,7 +65,7 @@ class BoxActions:
         )
 
 
-@kernel
+@lean_kernel
 def _all_below(actions: np.ndarray, count: int) -> bool:
     inside = True
     for lane in range(len(actions)):
@@ -69,7 +73,7 @@ def _all_below(actions: np.ndarray, count: int) -> bool:
     return inside
 
 
-@kernel
+@lean_kernel
 def _clip_if_finite(actions: np.ndarray) -> bool:
     values = actions.reshape(-1)
     finite = True

@@ -162,6 +162,7 @@ class BatchedEnv(_Adapter, VectorEnv):
         if not isinstance(autoreset_mode, AutoresetMode):
             one_of("autoreset_mode", autoreset_mode, [mode.value for mode in AutoresetMode])
         self.autoreset_mode = AutoresetMode(autoreset_mode)
+        self._resets_at_once = self.autoreset_mode is AutoresetMode.SAME_STEP
         self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
         self.num_envs = whole_number("num_envs", num_envs, 1, MAX_LANES)
         self._time_limit = None
@@ -188,13 +189,15 @@ class BatchedEnv(_Adapter, VectorEnv):
         self.simulation.reset(mask, **settings)
         self._ended = self._ended & ~mask
         self._started = True
-        return self._observe(), {}
+        self._show()
+        return self.simulation.sense(), {}
 
     def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
-        self._require_reset()
+        if not self._started:
+            self._require_reset()
         simulation, lanes = self.simulation, self.simulation.lanes
         checked = simulation.actions.batch(actions, (self.num_envs,))
-        resets_due = np.count_nonzero(self._ended)
+        resets_due = not self._resets_at_once and np.count_nonzero(self._ended)
         if resets_due and self.autoreset_mode is AutoresetMode.DISABLED:
             raise ResetNeeded(f"lanes {np.flatnonzero(self._ended)} have ended: reset them first")
         simulation.step(checked)
@@ -205,12 +208,14 @@ class BatchedEnv(_Adapter, VectorEnv):
         if self._time_limit:
             truncated |= lanes["steps"] >= self._time_limit
         ended, infos = terminated | truncated, {}
-        if self.autoreset_mode is not AutoresetMode.SAME_STEP:
+        if not self._resets_at_once:
             self._ended = ended
-        elif np.count_nonzero(ended):
-            infos = self._final_infos(ended)
+        elif len(finished := ended.nonzero()[0]):
+            infos = self._final_infos(ended, finished)
             simulation.reset(ended)
-        return self._observe(), reward, terminated, truncated, infos
+        if self._window:
+            self._show()
+        return simulation.sense(), reward, terminated, truncated, infos
 
     def render(self) -> Any:
         return self._frames() if self.render_mode == "rgb_array" else None
@@ -247,12 +252,8 @@ class BatchedEnv(_Adapter, VectorEnv):
         else:
             raise ValueError(f"the lanes of a batch share {name}, so it takes one value")
 
-    def _observe(self) -> Any:
-        self._show()
-        return self.simulation.sense()
-
-    def _final_infos(self, ended: np.ndarray) -> dict[str, Any]:
-        final, (lanes,) = np.empty(self.num_envs, object), ended.nonzero()
+    def _final_infos(self, ended: np.ndarray, lanes: np.ndarray) -> dict[str, Any]:
+        final = np.empty(self.num_envs, object)
         final[lanes] = np.fromiter(self.simulation.sense_each(lanes), object, len(lanes))
         return {
             "final_obs": final,

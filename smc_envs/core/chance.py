@@ -61,7 +61,7 @@ def draw_below(key: np.uint64, step: int, purpose: Purpose, bound: int) -> np.in
 @kernel
 def draw_fraction(key: np.uint64, step: int, purpose: Purpose) -> float:
     """Uniform on [0, 1)."""
-    return fraction_at(key, step * _DRAWS_PER_STEP + purpose.value)
+    return float(draw(key, step, purpose) >> np.uint64(11)) * 2.0**-53
 
 
 @kernel

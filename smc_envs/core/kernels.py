@@ -13,8 +13,9 @@ from numba.core.caching import FunctionCache
 
 # Serial, so that forked workers survive. No fastmath, so that a lane's result does not depend
 # on whether it falls in a SIMD register or in a loop's scalar tail.
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "forceinline": True}
-_BUILT_INTO_NUMBA = ("builtins", "math", "numba", "numpy")
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "forceinline": True, "no_cfunc_wrapper": True}
+_LEAN_OPTIONS: dict[str, Any] = _OPTIONS | {"_nrt": False}
+_BUILT_INTO_NUMBA = ("builtins", "llvmlite", "math", "numba", "numpy")
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -23,7 +24,15 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     It is compiled again once its code, a kernel that it calls or a global value that they read has
     changed, in whatever file. Indices are not checked.
     """
-    compiled: Any = numba.njit(function, **_OPTIONS)
+    return _cached(function, numba.njit(function, **_OPTIONS))
+
+
+def lean_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A kernel that neither makes nor returns an array, and so need not count references."""
+    return _cached(function, numba.njit(function, **_LEAN_OPTIONS))
+
+
+def _cached(function: Callable[..., Any], compiled: Any) -> Callable[..., Any]:
     if function.__module__ in sys.modules:  # numba imports the module to load a result
         with suppress(RuntimeError):  # no source file, or nowhere to write
             compiled._cache = _Cache(function)

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from copy import copy, deepcopy
-from functools import partial
+from functools import cache, partial
 from typing import Any, Self
 
 import numpy as np
@@ -23,7 +23,13 @@ def make_lanes(count: int, /, **fields: Any) -> np.ndarray:
     Each also has `reward`, `terminated`, `truncated`, `steps`, and the `key` of its episode.
     """
     episode = {"reward": "f8", "terminated": "?", "truncated": "?", "steps": "i8", "key": "u8"}
-    return np.zeros(count, np.dtype([*episode.items(), *fields.items()], align=True))
+    return np.zeros(count, _shared(np.dtype([*episode.items(), *fields.items()], align=True)))
+
+
+@cache
+def _shared(record: np.dtype) -> np.dtype:
+    """A kernel's call is slowed by a record type that equals a known one, but is not the same."""
+    return record
 
 
 class Simulation(ABC):

@@ -6,10 +6,10 @@ import numpy as np
 
 from smc_envs.core.chance import Purpose, draw, draw_below, fraction_at
 from smc_envs.core.checks import whole_number
-from smc_envs.core.kernels import kernel
+from smc_envs.core.kernels import lean_kernel
 from smc_envs.core.simulation import Lane
 from smc_envs.retina.body import FIELD_SIDE, MAX_RINGS, field_cells, field_sensels, saccade_cells
-from smc_envs.vision.motors import glide, move
+from smc_envs.vision.motors import glide, saccade
 from smc_envs.vision.poses import (
     begin_visual_episode,
     draw_real_pose,
@@ -63,7 +63,7 @@ class Retina(VisualSimulation):
             _step(lanes, actions, moves, self._saccades, has_goal, steps)
 
 
-@kernel
+@lean_kernel
 def _reset(
     lanes: np.ndarray, mask: np.ndarray, scenes: np.ndarray, saccades: np.ndarray, poses: np.ndarray
 ) -> None:
@@ -73,7 +73,7 @@ def _reset(
             _draw_goal(lane, saccades)
 
 
-@kernel
+@lean_kernel
 def _step(
     lanes: np.ndarray,
     actions: np.ndarray,
@@ -83,20 +83,20 @@ def _step(
     episode_steps: int,
 ) -> None:
     for index, lane in enumerate(lanes):
-        move(lane, actions[index], moves, 0.0)
+        saccade(lane, actions[index], moves)
         lane.truncated = lane.steps >= episode_steps
         if has_goal:
             lane.reward = is_at_goal(lane)
             _draw_goal(lane, saccades)
 
 
-@kernel
+@lean_kernel
 def _draw_goal(lane: Lane, saccades: np.ndarray) -> None:
-    saccade = draw_below(lane.key, lane.steps, Purpose.GOAL, len(saccades))
-    set_goal(lane, pose_after(lane, saccades, saccade))
+    goal = draw_below(lane.key, lane.steps, Purpose.GOAL, len(saccades))
+    set_goal(lane, pose_after(lane, saccades, goal))
 
 
-@kernel
+@lean_kernel
 def _reset_continuous(
     lanes: np.ndarray, mask: np.ndarray, scenes: np.ndarray, reach: int, poses: np.ndarray
 ) -> None:
@@ -108,7 +108,7 @@ def _reset_continuous(
             _draw_real_goal(lane, reach)
 
 
-@kernel
+@lean_kernel
 def _step_continuous(
     lanes: np.ndarray,
     commands: np.ndarray,
@@ -128,7 +128,7 @@ def _step_continuous(
             _draw_real_goal(lane, reach)
 
 
-@kernel
+@lean_kernel
 def _draw_real_goal(lane: Lane, reach: int) -> None:
     seed = draw(lane.key, lane.steps, Purpose.GOAL)
     down, right = reach * (2 * fraction_at(seed, 0) - 1), reach * (2 * fraction_at(seed, 1) - 1)

@@ -9,12 +9,12 @@ import numpy as np
 
 from smc_envs.core.chance import Purpose, draw, fraction_at, quick_gaussian_pair
 from smc_envs.core.elementary import direction
-from smc_envs.core.kernels import kernel
+from smc_envs.core.kernels import lean_kernel
 from smc_envs.core.simulation import Lane
 from smc_envs.vision.scenes import Scenes
-from smc_envs.vision.sensels import SENSEL, field_bounds, field_shift
+from smc_envs.vision.sensels import GAP, SENSEL, field_bounds, field_shift
+from smc_envs.vision.simd import WIDTH
 
-_BLOCK = 16  # loops run over whole SIMD registers
 # The rows of a table of sensels: the place from the view's centre, and the response's polynomial.
 _DOWN, _RIGHT, _CONSTANT, _LINEAR, _SQUARE = range(5)
 
@@ -25,21 +25,24 @@ class ImperfectSensor:
     ) -> None:
         seeing = np.concatenate([field for key, field in fields.items() if key != "goal"])
         goal, centre = fields.get("goal", np.empty(0, SENSEL)), (view - 1) / 2
-        self._scenes, self._bounds = scenes, field_bounds(fields)
-        self._sensels = len(seeing) + len(goal)
-        self._view, self._goal = _table(seeing, centre), _table(goal, centre)
+        self._sensels, self._gaps = len(seeing) + len(goal), GAP * len(fields)
+        self._scenes, self._goal = scenes, _table(goal, centre)
         # A larger deviation would overflow float32, and clip to the same readings.
-        self._constants = np.array([centre, flicker, min(noise, 1e30)])
+        constants = np.array([centre, flicker, min(noise, 1e30)])
+        self._body = _table(seeing, centre), self._goal, field_bounds(fields), constants
+        size = self._body[0].shape[1] + WIDTH
+        self._scratch = tuple(
+            np.zeros(shape, dtype)
+            for shape, dtype in [(size, np.uint32), ((2, size), np.uint16), ((4, size), np.float32)]
+        )
 
     def memory(self, lanes: int) -> np.ndarray:
         """Room for what `read` keeps of each lane's goal."""
         return np.empty((lanes, self._goal.shape[1]), np.float32)
 
     def read(self, lanes: np.ndarray, memory: np.ndarray) -> np.ndarray:
-        readings, pixels = np.empty(len(lanes) * self._sensels, np.float32), self._scenes.pixels
-        _read(
-            lanes, pixels, self._view, self._goal, self._bounds, self._constants, memory, readings
-        )
+        readings = np.empty(len(lanes) * self._sensels + self._gaps, np.float32)
+        _read(lanes, self._scenes.pixels, memory, readings, *self._body, *self._scratch)
         return readings
 
 
@@ -47,26 +50,27 @@ def _table(sensels: np.ndarray, centre: float) -> np.ndarray:
     low, high, bend = sensels["response"].T
     polynomial = np.array([low, (high - low) * (1 + bend), (low - high) * bend])
     rows = np.vstack([sensels["place"].T - centre, np.where(sensels["dead"], 0, polynomial)])
-    return np.pad(rows, [(0, 0), (0, -len(sensels) % _BLOCK)]).astype(np.float32, order="C")
+    return np.pad(rows, [(0, 0), (0, -len(sensels) % WIDTH)]).astype(np.float32, order="C")
 
 
-@kernel
+@lean_kernel
 def _read(
     lanes: np.ndarray,
     pixels: np.ndarray,
+    goals: np.ndarray,
+    readings: np.ndarray,
     view: np.ndarray,
     goal: np.ndarray,
     bounds: np.ndarray,
     constants: np.ndarray,
-    goals: np.ndarray,
-    readings: np.ndarray,
+    corners: np.ndarray,
+    squares: np.ndarray,
+    floats: np.ndarray,
 ) -> None:
     centre, flicker, noise = constants[0], constants[1], np.float32(constants[2])
-    has_goal, size = goal.shape[1] > 0, view.shape[1] + _BLOCK
+    has_goal, weights, errors, seen = goal.shape[1] > 0, floats[:2], floats[2], floats[3]
     view_fields = len(bounds) - 1 - has_goal
-    corners, squares = np.empty(size, np.uint32), np.empty((2, size), np.uint16)
-    weights, errors = np.empty((2, size), np.float32), np.zeros(size, np.float32)
-    seen = np.empty(size, np.float32)
+    goal_start, goal_size = bounds[view_fields], bounds[-1] - bounds[view_fields]
     for index, lane in enumerate(lanes):
         for is_goal in range(1 + (has_goal and not lane.goal_is_read)):
             table, values = (goal, goals[index]) if is_goal else (view, seen)
@@ -77,7 +81,7 @@ def _read(
                 pose = lane.row + centre, lane.column + centre, lane.heading
                 step, purpose = lane.steps, Purpose.NOISE
             _locate(lane, pose, table, corners, weights)
-            _gather(pixels, lane, table.shape[1], corners, squares)
+            _gather(pixels, lane, goal_size if is_goal else goal_start, corners, squares)
             if noise:
                 _draw_errors(draw(lane.key, step, purpose), table.shape[1], errors)
             gain = 1 - flicker * fraction_at(draw(lane.key, step, Purpose.FLICKER), is_goal)
@@ -89,13 +93,12 @@ def _read(
             for sensel in range(bounds[field], bounds[field + 1]):
                 readings[shift + sensel] = seen[sensel]
         if has_goal:
-            start = bounds[view_fields]
-            shift = field_shift(bounds, view_fields, len(lanes), index) + start
-            for sensel in range(bounds[-1] - start):
+            shift = field_shift(bounds, view_fields, len(lanes), index) + goal_start
+            for sensel in range(goal_size):
                 readings[shift + sensel] = goals[index, sensel]
 
 
-@kernel
+@lean_kernel
 def _locate(
     lane: Lane,
     pose: tuple[float, float, float],
@@ -117,7 +120,7 @@ def _locate(
         corners[sensel] = row * stride + column
 
 
-@kernel
+@lean_kernel
 def _pixel(origin: int, offset: np.float32, size: int) -> tuple[np.int32, np.float32]:
     """No sensel lies a whole scene from the view's centre, so one wrap is enough."""
     whole = np.floor(offset)
@@ -126,7 +129,7 @@ def _pixel(origin: int, offset: np.float32, size: int) -> tuple[np.int32, np.flo
     return (np.int32(pixel - size) if pixel >= np.int32(size) else pixel), offset - whole
 
 
-@kernel
+@lean_kernel
 def _gather(
     pixels: np.ndarray, lane: Lane, count: int, corners: np.ndarray, squares: np.ndarray
 ) -> None:
@@ -138,14 +141,14 @@ def _gather(
         squares[1, sensel] = pixels[below] | pixels[below + one] << 8
 
 
-@kernel
+@lean_kernel
 def _draw_errors(seed: np.uint64, count: int, errors: np.ndarray) -> None:
-    pairs = (count + _BLOCK) // (2 * _BLOCK) * _BLOCK
+    pairs = (count + WIDTH) // (2 * WIDTH) * WIDTH
     for pair in range(pairs):
         errors[pair], errors[np.uint64(pairs + pair)] = quick_gaussian_pair(seed, pair)
 
 
-@kernel
+@lean_kernel
 def _respond(
     table: np.ndarray,
     squares: np.ndarray,
@@ -164,7 +167,7 @@ def _respond(
         values[sensel] = min(max(value, np.float32(0)), np.float32(1))
 
 
-@kernel
+@lean_kernel
 def _between(pair: np.uint16, weight: np.float32) -> np.float32:
     left, right = np.float32(np.int32(pair & 255)), np.float32(np.int32(pair >> 8))
     return left + weight * (right - left)

@@ -3,12 +3,19 @@
 import numpy as np
 
 from smc_envs.core.chance import Purpose, draw, draw_below, draw_fraction, gaussian_pair
-from smc_envs.core.kernels import kernel
+from smc_envs.core.kernels import lean_kernel
 from smc_envs.core.simulation import Lane
 from smc_envs.vision.poses import draw_pose, pose_after, real_pose_after
 
 
-@kernel
+@lean_kernel
+def saccade(lane: Lane, action: int, moves: np.ndarray) -> None:
+    """`move` without slips, jumps and turns."""
+    lane.steps += 1
+    lane.row, lane.column, _ = pose_after(lane, moves, action)
+
+
+@lean_kernel
 def move(lane: Lane, action: int, moves: np.ndarray, slip: float) -> None:
     """The discrete motor. `moves` is `[action, (down, right, turns, jump)]`."""
     lane.steps += 1
@@ -20,7 +27,7 @@ def move(lane: Lane, action: int, moves: np.ndarray, slip: float) -> None:
         lane.row, lane.column, lane.heading = pose_after(lane, moves, action)
 
 
-@kernel
+@lean_kernel
 def glide(lane: Lane, command: np.ndarray, moves: np.ndarray, noise: float) -> None:
     """The continuous motor. `moves` is `[component of the command, (down, right, turns)]`."""
     lane.steps += 1

@@ -10,7 +10,7 @@ import numpy as np
 
 from smc_envs.core.chance import Purpose, draw_below, draw_fraction
 from smc_envs.core.elementary import direction
-from smc_envs.core.kernels import kernel
+from smc_envs.core.kernels import lean_kernel
 from smc_envs.core.simulation import Lane, begin_episode, make_lanes
 
 _POSE_FIELDS = ["row", "column", "heading", "goal_row", "goal_column", "goal_heading"]
@@ -27,7 +27,15 @@ def visual_lanes(count: int, pose_type: np.dtype) -> np.ndarray:
     return make_lanes(count, **poses, **scene, **_GOAL_FIELDS)
 
 
-@kernel
+@lean_kernel
+def copy_lanes(lanes: np.ndarray, chosen: np.ndarray, copies: np.ndarray) -> None:
+    """The copies have yet to read their goals."""
+    for index in range(len(chosen)):
+        copies[index] = lanes[chosen[index]]
+        copies[index].goal_is_read = False
+
+
+@lean_kernel
 def begin_visual_episode(
     lane: Lane, index: int, scenes: np.ndarray, headings: int, poses: np.ndarray
 ) -> None:
@@ -42,14 +50,14 @@ def begin_visual_episode(
         draw_pose(lane, headings)
 
 
-@kernel
+@lean_kernel
 def draw_pose(lane: Lane, headings: int) -> None:
     lane.row = draw_below(lane.key, lane.steps, Purpose.ROW, lane.height)
     lane.column = draw_below(lane.key, lane.steps, Purpose.COLUMN, lane.width)
     lane.heading = draw_below(lane.key, lane.steps, Purpose.HEADING, headings)
 
 
-@kernel
+@lean_kernel
 def draw_real_pose(lane: Lane, turns: int) -> None:
     """Rounded down, this is the pose that `draw_pose` gives."""
     lane.row = draw_fraction(lane.key, 0, Purpose.ROW) * lane.height
@@ -57,19 +65,19 @@ def draw_real_pose(lane: Lane, turns: int) -> None:
     lane.heading = draw_fraction(lane.key, 0, Purpose.HEADING) * turns
 
 
-@kernel
+@lean_kernel
 def set_goal(lane: Lane, pose: tuple[float, float, float]) -> None:
     lane.goal_row, lane.goal_column, lane.goal_heading = pose
     lane.goal_step, lane.goal_is_read = lane.steps, False
 
 
-@kernel
+@lean_kernel
 def is_at_goal(lane: Lane) -> bool:
     pose = lane.row, lane.column, lane.heading
     return pose == (lane.goal_row, lane.goal_column, lane.goal_heading)
 
 
-@kernel
+@lean_kernel
 def way_to_goal(lane: Lane) -> tuple[float, float]:
     """The distance in pixels and the angle in degrees, each the short way round."""
     down, right = abs(lane.goal_row - lane.row), abs(lane.goal_column - lane.column)
@@ -78,7 +86,7 @@ def way_to_goal(lane: Lane) -> tuple[float, float]:
     return math.sqrt(down * down + right * right), 90 * min(turns, 4 - turns)
 
 
-@kernel
+@lean_kernel
 def pose_after(lane: Lane, moves: np.ndarray, move: int) -> tuple[int, int, int]:
     """A row of `moves` starts with down, right and turns, in the body's own frame."""
     down, right = facing(lane.heading, moves[move, 0], moves[move, 1])
@@ -88,7 +96,7 @@ def pose_after(lane: Lane, moves: np.ndarray, move: int) -> tuple[int, int, int]
     return row, column, (lane.heading + moves[move, 2]) & 3
 
 
-@kernel
+@lean_kernel
 def real_pose_after(
     lane: Lane, down: float, right: float, turns: float
 ) -> tuple[float, float, float]:
@@ -98,13 +106,13 @@ def real_pose_after(
     return row, column, _wrapped(lane.heading + turns, 4)
 
 
-@kernel
+@lean_kernel
 def _wrapped(value: float, size: int) -> float:
     value -= size * np.floor(value / size)
     return value if 0 <= value < size else 0.0  # rounding can reach either end
 
 
-@kernel
+@lean_kernel
 def facing(heading: int, down: int, right: int) -> tuple[int, int]:
     """A displacement in the body's frame, as one on the scene."""
     down, right = (right, -down) if heading & 1 else (down, right)

@@ -7,6 +7,7 @@ import numpy as np
 from smc_envs.core.chance import Scrambler
 from smc_envs.core.checks import one_of
 from smc_envs.core.kernels import kernel
+from smc_envs.vision.simd import WIDTH
 
 SENSEL = np.dtype(
     [
@@ -17,6 +18,7 @@ SENSEL = np.dtype(
         ("dead", "?"),
     ]
 )
+GAP = WIDTH  # unused values after each field's readings, which a SIMD store may run into
 _FLIPS = {None: [], "mirrored": [1], "inverted": [0, 1]}  # the axes that goggles reverse
 
 
@@ -53,7 +55,7 @@ def field_bounds(fields: dict[str, np.ndarray]) -> np.ndarray:
 def field_shift(bounds: np.ndarray, field: int, lanes: int, lane: int) -> np.uint64:
     """What to add to a sensel's number, for its place in a sensor's readings.
 
-    Those are one flat array: field after field, each a contiguous `[lane, sensel]`.
+    Those are one flat array: field after field, each a contiguous `[lane, sensel]` and a `GAP`.
     """
     start, stop = bounds[field], bounds[field + 1]
-    return start * np.uint64(lanes - 1) + (stop - start) * np.uint64(lane)
+    return start * np.uint64(lanes - 1) + (stop - start) * np.uint64(lane) + np.uint64(GAP * field)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any, TypedDict
 
 import numpy as np
@@ -12,10 +13,9 @@ from smc_envs.core.chance import Scrambler
 from smc_envs.core.checks import known_names, one_of, real_number, require_room, whole_number
 from smc_envs.core.simulation import Simulation
 from smc_envs.vision.exact_sensor import ExactSensor
-from smc_envs.vision.imperfect_sensor import ImperfectSensor
-from smc_envs.vision.poses import visual_lanes
+from smc_envs.vision.poses import copy_lanes, visual_lanes
 from smc_envs.vision.scenes import load_scenes, scenes_name
-from smc_envs.vision.sensels import build_fields, field_bounds
+from smc_envs.vision.sensels import GAP, build_fields
 
 EXPLORE_STEPS = 10_000
 _BYTES_PER_SENSEL = 20  # a batch's space with its bounds, two readings, and the sensor's memory
@@ -100,8 +100,12 @@ class VisualSimulation(Simulation):
         self._lay_out(num_envs)
         self._wire(moves[motor], scrambler)
         self.scenes = load_scenes(self.body["scenes"], split, max(view, self.smallest_scene))
-        self._sensor: ExactSensor | ImperfectSensor
+        self._sensor: Any
         if self.is_continuous or irregularity or flicker or unequal or dead:
+            from smc_envs.vision.imperfect_sensor import (
+                ImperfectSensor,
+            )  # exact bodies start sooner
+
             self._sensor = ImperfectSensor(self.scenes, self.fields, view, flicker, noise)
         else:
             self._sensor = ExactSensor(self.scenes, self.fields, view, self.headings, noise)
@@ -110,11 +114,11 @@ class VisualSimulation(Simulation):
         self.lanes = visual_lanes(num_envs, self.any_pose.dtype)
 
     def _lay_out(self, num_envs: int) -> None:
-        bounds = field_bounds(self.fields).tolist()
-        what = f"{num_envs:,} lanes of {bounds[-1]:,} sensels"
-        require_room(what, num_envs * bounds[-1] * _BYTES_PER_SENSEL)
-        self._spans = list(zip(self.fields, bounds, bounds[1:], strict=False))
-        self._slices = [(key, slice(a * num_envs, b * num_envs)) for key, a, b in self._spans]
+        self._sizes = tuple((key, len(field)) for key, field in self.fields.items())
+        sensels = sum(size for _, size in self._sizes)
+        what = f"{num_envs:,} lanes of {sensels:,} sensels"
+        require_room(what, num_envs * sensels * _BYTES_PER_SENSEL)
+        self._batch_layout, self._layout = _layout(self._sizes, num_envs), _layout(self._sizes)
         self.observation_space = spaces.Dict(
             {key: spaces.Box(0, 1, (len(field),), np.float32) for key, field in self.fields.items()}
         )
@@ -147,22 +151,35 @@ class VisualSimulation(Simulation):
         )
 
     def sense(self) -> dict[str, np.ndarray]:
-        readings, count = self._sensor.read(self.lanes, self._memory), len(self.lanes)
-        return {key: readings[at].reshape(count, -1) for key, at in self._slices}
+        return _parted(self._sensor.read(self.lanes, self._memory), self._batch_layout)
 
     def sense_first(self) -> dict[str, np.ndarray]:
-        readings, observation = self._sensor.read(self.lanes, self._memory), {}
-        for key, at in self._slices:  # quicker than a comprehension
-            observation[key] = readings[at]
-        return observation
+        return _parted(self._sensor.read(self.lanes, self._memory), self._layout)
 
     def sense_each(self, lanes: np.ndarray) -> list[dict[str, np.ndarray]]:
-        copies, count = self.lanes.take(lanes), len(lanes)
-        copies["goal_is_read"] = False
+        count = len(lanes)
+        copies = np.empty(count, self.lanes.dtype)
+        copy_lanes(self.lanes, lanes, copies)
         readings = self._sensor.read(copies, self._sensor.memory(count))
         observations: list[dict[str, np.ndarray]] = [{} for _ in range(count)]
-        for key, start, stop in self._spans:
-            rows = readings[start * count : stop * count].reshape(count, -1)
-            for lane, observation in enumerate(observations):
-                observation[key] = rows[lane]
+        for key, rows in _parted(readings, _layout(self._sizes, count)).items():
+            for lane in range(count):
+                observations[lane][key] = rows[lane]
         return observations
+
+
+@lru_cache(maxsize=1024)
+def _layout(sizes: tuple[tuple[str, int], ...], *lanes: int) -> np.dtype:
+    """A sensor's readings as one record, whose members are quicker to get than slices."""
+    members, start = {}, 0
+    for key, size in sizes:
+        members[key] = member, _ = np.dtype((np.float32, (*lanes, size))), start
+        start += member.itemsize + GAP * member.base.itemsize
+    return np.dtype(members)  # type: ignore[call-overload]
+
+
+def _parted(readings: np.ndarray, layout: Any) -> dict[str, np.ndarray]:
+    record, observation = np.ndarray((), layout, readings), {}
+    for key in layout.names:  # quicker than a comprehension
+        observation[key] = record[key]
+    return observation

@@ -299,3 +299,17 @@ from smc_envs import *
 print(TouchArmEnv(physics="fast").reset()[0].shape, "pymunk" in sys.modules)
 """
     assert python("-c", script).stdout == "False\n(3,) False\n"
+
+
+def test_a_second_process_compiles_nothing():
+    script = f"""
+import gymnasium as gym
+from numba.core.event import install_recorder
+with install_recorder("numba:compile") as compiles:
+    for env_id, keywords in {VARIANTS}:
+        envs = gym.make_vec(env_id, 2, autoreset_mode="SameStep", max_episode_steps=1, **keywords)
+        envs.reset(), envs.step(envs.action_space.sample())
+print(len(compiles.buffer))
+"""
+    python("-c", script)
+    assert python("-c", script).stdout == "0\n"

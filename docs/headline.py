@@ -51,7 +51,7 @@ def goggles_panel(groups, styles):
     lives = sorted({group.steps for group in learners})
     return panel._replace(
         x_label=f"% of a life of {' or '.join(f'{steps:,}' for steps in lives)} steps",
-        y_label="score on the body of the moment",
+        y_label="score",
         series=series,
         is_life=True,
         is_log=False,

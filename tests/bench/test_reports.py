@@ -156,9 +156,9 @@ def test_the_swept_value_is_on_the_x_axis():
     assert [*drawn] == [("sweep", "env.unequal"), ("sweep", "learner.width")]
     [axes] = drawn["sweep", "env.unequal"].axes
     means = [line.get_xydata() for line in axes.lines if line.get_marker() in ("o", "s")]
-    assert axes.get_xlabel() == "unequal"
+    assert axes.get_xlabel() == "unequal (after 100 steps)"
     assert np.allclose(means, [[(u, u + w) for u in (0, 0.25, 1)] for w in (0.08, 0.32)])
-    assert [axes.get_xlabel() for axes in drawn["sweep", "learner.width"].axes] == ["width"] * 3
+    assert [axes.get_xlabel()[:5] for axes in drawn["sweep", "learner.width"].axes] == ["width"] * 3
 
 
 def test_a_life_gets_its_curves_its_parts_and_its_measures():
@@ -231,6 +231,8 @@ def test_the_tables_compile_with_no_package():
         ([0, 1e-6, 2e-6, 0.123456, 1], False),
         ([f"/a/long/path/to/the/scenes/{n}" for n in range(40)], False),
         (["none", "mirrored", 3], False),
+        ([1, 2**70], True),
+        ([-2000, -1, 1234567, 1234568], False),
     ],
 )
 def test_tick_labels_never_overprint(places, is_log):

@@ -14,13 +14,14 @@ from matplotlib.textpath import text_to_path
 from matplotlib.ticker import EngFormatter, MaxNLocator
 from matplotlib.transforms import ScaledTranslation
 
+from smc_bench.reporting.groups import split
 from smc_bench.reporting.pages import COLOURS, DPI
 from smc_bench.reporting.statistics import mean_and_margin
 from smc_bench.reporting.tables import escaped
 
 _WIDTH, _HEIGHT = 3.7, 2.4  # of a panel
 _LEFT, _RIGHT, _ABOVE, _BELOW = 0.85, 0.25, 0.5, 0.55  # around it
-_SLANTED_ROOM, _LEGEND_ROW = 0.9, 0.21
+_NAME_WIDTH, _SLANTED_ROOM, _LEGEND_ROW = 1.3, 0.9, 0.21
 _FONT = font_manager.FontProperties(family="DejaVu Sans", size=9)
 _MARKERS = "osD^vPX<>p*"
 # Every line but the first has gaps, through which a tied line below it shows.
@@ -76,15 +77,30 @@ def chart(panels: list[Panel], across: int = 2) -> Figure:
 
     figure = Figure((width, height), dpi=DPI)
     figure.set_layout_engine("none")  # whatever the user's defaults are
+    limits = {label: _y_limits(own) for label, own in split(panels, lambda p: p.y_label).items()}
     for index, panel in enumerate(panels):
         row, column = divmod(index, across)
         corner = column * cell_width + _LEFT, height - (row + 1) * cell_height + below
         box = np.divide([*corner, _WIDTH, _HEIGHT], [width, height] * 2)
-        _draw(figure.add_axes(tuple(box)), panel)
+        axes = figure.add_axes(tuple(box))
+        axes.set_ylim(limits[panel.y_label])
+        _draw(axes, panel)
     handles = [Line2D([], [], **_line(styles[label])) for label in order]
     options: dict[str, Any] = {"ncols": columns, "frameon": False, "handlelength": 3.2}
     figure.legend(handles, labels, loc="lower center", prop=_FONT, **options)
     return figure
+
+
+def _y_limits(panels: list[Panel]) -> tuple[float, float]:
+    """The interval of two seeds can dwarf all scores, so bars may run off the panels."""
+    points = [seeds for panel in panels for series in panel.series for seeds in series.scores]
+    means, margins = np.array([*map(mean_and_margin, points)]).T
+    scores = np.concatenate(points)
+    span = np.ptp(scores) or 1
+    ends = np.r_[scores, means - margins, means + margins]
+    ends = ends[np.isfinite(ends)].clip(scores.min() - span / 8, scores.max() + span / 8)
+    headroom = 0.14 if any(panel.changes for panel in panels) else 0.05
+    return ends.min() - 0.05 * span, ends.max() + headroom * span
 
 
 def _line(style: Style) -> dict[str, Any]:
@@ -101,7 +117,7 @@ def _draw(axes: Axes, panel: Panel) -> None:
     crowd = [series.label for series in learners if any(uses[p] > 1 for p in series.places)]
     step = min(5, 40 / max(len(crowd), 1)) / 72
     for series in panel.series:
-        places = np.array([*map(names.index, series.places)] if names else series.places)
+        places = np.array([*map(names.index, series.places)] if names else series.places, float)
         rank = crowd.index(series.label) if series.label in crowd else None
         if not series.places:
             axes.axhline(float(np.mean(series.scores)), **_line(series.style))
@@ -111,14 +127,8 @@ def _draw(axes: Axes, panel: Panel) -> None:
             shift = 0 if rank is None else step * (rank - (len(crowd) - 1) / 2)
             _points(axes, series, places, shift)
 
-    _x_axis(axes, panel, names)
-    scores = [score for series in panel.series for seeds in series.scores for score in seeds]
-    # The interval of two seeds can dwarf all scores, so bars may run off the panel.
-    span = np.ptp(scores) or 1
-    low, high = np.clip(axes.dataLim.intervaly, min(scores) - span / 4, max(scores) + span / 4)
-    headroom = 0.14 if panel.changes else 0.05
-    axes.set_ylim(min(low, *scores) - 0.05 * span, max(high, *scores) + headroom * span)
-    axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+    _x_axis(axes, panel)
+    axes.yaxis.set_major_locator(MaxNLocator(8, steps=[1, 2, 5, 10]))
     _mark_parts(axes, panel.changes)
     title = "\n".join(_fitted(line, _WIDTH) for line in panel.title.split("\n", 1))
     axes.set_title(title, font=_FONT, y=1)
@@ -136,7 +146,7 @@ def _points(axes: Axes, series: Series, places: np.ndarray, shift: float) -> Non
     bars = places.repeat(3), np.column_stack([means - margins, means + margins, gaps]).ravel()
     lines = axes.plot(places[order], means[order], **_line(series.style))
     if series.style.marker or len(places) == 1:
-        lines += axes.plot(*each_seed, ".", color=colour, markersize=3, alpha=0.5)
+        lines += axes.plot(*each_seed, ".", color=colour, markersize=5, alpha=0.45)
         lines += axes.plot(*bars, color=colour, linewidth=1)
     inches = axes.figure.dpi_scale_trans
     for line in lines:
@@ -166,43 +176,41 @@ def _mark_parts(axes: Axes, changes: Sequence[tuple[int, str]]) -> None:
         axes.text((start + stop) / 2, 0.98, label, fontsize=7.5, **place)
 
 
-def _x_axis(axes: Axes, panel: Panel, names: list[Any]) -> None:
-    places = sorted({place for series in panel.series for place in series.places} - {*names})
-    slant: dict[str, Any] = {}
-    if names:
-        ticks, ends = [*range(len(names))], np.array([-0.5, len(names) - 0.5])
-        labels = [_fitted(str(name), 1.3) for name in names]
-        if _has_long_names(panel):
-            slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
-    elif panel.is_life:
-        ends = np.array([0, 1.02 * places[-1]])
-        ticks = [t for t in MaxNLocator(6, integer=True).tick_values(0, places[-1]) if t <= ends[1]]
-        labels = [*map(_short, ticks)]
-    else:
-        ticks, labels = _number_ticks(places or [1], panel.is_log)
-        first, last = (np.log10 if panel.is_log else np.array)(
-            [min(ticks + places), max(ticks + places)]
-        )
-        ends = np.array([first, last]) + np.array([-0.1, 0.1]) * (last - first or 1)
-    spots = np.log10(ticks) if panel.is_log else np.array(ticks)
-    inches = (spots - ends[0]) / np.ptp(ends) * _WIDTH
+def _x_axis(axes: Axes, panel: Panel) -> None:
+    ticks, labels, ends = _ticks(panel)
+    is_slanted, scale = _has_long_names(panel), np.log10 if panel.is_log else np.asarray
+    ends = scale(ends)
+    if not panel.is_life:
+        ends = ends + np.array([-1, 1]) * (0.5 if _names(panel) else 0.1 * (np.ptp(ends) or 1))
+    # From the left, a label is kept if it clears the last one.
     kept, free = list[int](), -math.inf
-    for index, (spot, label) in enumerate(zip(inches, labels, strict=True)):
-        half = 0.12 if slant else _width(label) / 2 + 0.05
-        if spot - half >= free:
-            kept, free = [*kept, index], spot + half
+    for index, inches in enumerate(scale(ticks) / np.ptp(ends) * _WIDTH):
+        half = 0.12 if is_slanted else _width(labels[index]) / 2 + 0.05
+        if inches - half >= free:
+            kept, free = [*kept, index], inches + half
+    slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
     axes.set_xscale("log" if panel.is_log else "linear")
-    axes.set_xticks([ticks[i] for i in kept], [labels[i] for i in kept], **slant)
+    axes.set_xticks(ticks[kept], [labels[index] for index in kept], **slant if is_slanted else {})
     axes.minorticks_off()
-    axes.set_xlim(*(10.0**ends if panel.is_log else ends))
+    axes.set_xlim(*(10**ends if panel.is_log else ends))
 
 
-def _number_ticks(places: list[float], is_log: bool) -> tuple[list[float], list[str]]:
-    """Settings and budgets are ticks themselves. Measured times get round ones."""
-    if is_log and any(len(f"{place:.12g}".strip("0.")) > 6 for place in places):
-        first, last = math.floor(math.log10(places[0])), math.ceil(math.log10(places[-1]))
-        places = [10.0**power for power in range(first, last + 1)]
-    return places, [_short(p) if abs(p) >= 1e3 and p % 100 == 0 else f"{p:g}" for p in places]
+def _ticks(panel: Panel) -> tuple[np.ndarray, list[str], np.ndarray]:
+    """Their places and labels, and the range to show. Settings and budgets are ticks themselves."""
+    if names := _names(panel):
+        ticks = np.arange(len(names))
+        return ticks, [_fitted(str(name), _NAME_WIDTH) for name in names], ticks[[0, -1]]
+    ticks = np.unique([float(place) for series in panel.series for place in series.places] or [1.0])
+    ends = ticks[[0, -1]]
+    if panel.is_life:
+        ends = np.array([0, 1.02 * ticks[-1]])
+        ticks = np.array(MaxNLocator(7, steps=[1, 2, 5, 10], integer=True).tick_values(*ends))
+        ticks = ticks[ticks <= ends[1]]
+    elif panel.is_log and any(float(f"{tick:.4g}") != tick for tick in ticks):  # measured times
+        ticks = 10 ** np.arange(np.floor(np.log10(ends[0])), np.ceil(np.log10(ends[1])) + 1)
+        ends = ticks[[0, -1]]
+    labels = [_short(t) if abs(t) >= 1000 and t % 100 == 0 else f"{t:.10g}" for t in ticks.tolist()]
+    return ticks, labels, ends
 
 
 def _names(panel: Panel) -> list[Any]:
@@ -213,7 +221,9 @@ def _names(panel: Panel) -> list[Any]:
 
 def _has_long_names(panel: Panel) -> bool:
     names = _names(panel)
-    return any(_width(_fitted(str(name), 1.3)) + 0.1 > _WIDTH / len(names) for name in names)
+    return any(
+        _width(_fitted(str(name), _NAME_WIDTH)) + 0.1 > _WIDTH / len(names) for name in names
+    )
 
 
 def _width(text: str) -> float:

@@ -76,9 +76,13 @@ class Overview(NamedTuple):
         return [text for texts in self.tasks.values() for text in texts]
 
     def as_latex(self) -> bytes:
+        def score(text: str, is_bold: bool) -> str:
+            mean, _, margin = text.partition(" ± ")
+            text = rf"{mean}\,{{\scriptsize$\pm${margin}}}" if margin else mean or "--"
+            return rf"\textbf{{{text}}}" if is_bold else text
+
         def cells(row: Row) -> list[str]:
-            scores = [(r"\textbf{%s}" if bold else "%s") % latex_text(t) for t, bold in row.cells]
-            return [latex_text(row.learner), row.steps, *(score or "--" for score in scores)]
+            return [latex_text(row.learner), row.steps, *(score(*cell) for cell in row.cells)]
 
         spans = (
             rf"\multicolumn{{{len(texts)}}}{{c}}{{{latex_text(task)}}}"

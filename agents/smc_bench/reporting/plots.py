@@ -1,6 +1,7 @@
 """A task's figures: its scores against steps, CPU time and swept values, and its curves."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from statistics import median
 from typing import Any
 
@@ -82,18 +83,21 @@ def sweep_panels(groups: list[Group], column: str, styles: Styles) -> list[Panel
         swept = {key: own for key, own in lines.items() if any(column in g.settings for g in own)}
         if all(len(own) == 1 for own in swept.values()):
             continue
-        series = []
-        for (learner, arguments), own in swept.items():
-            budgets = sorted({group.steps for group in own})
-            details = [settings_text(arguments), f"{'/'.join(f'{n:,}' for n in budgets)} steps"]
-            label = ", ".join(filter(None, [learner, *details[: 1 if own[0].is_reference else 2]]))
+        series, x_label = [], column.partition(".")[2]
+        learned = [group for own in swept.values() for group in own if not group.is_reference]
+        is_one_budget = len({group.steps for group in learned}) == 1
+        for (_, arguments), own in swept.items():
+            label = replace(own[0], arguments=arguments).label
+            if not (is_one_budget or own[0].is_reference):
+                label += f", {_budgets(own)}"
             series.append(_series(label, own, styles, value))
+        x_label += f" (after {_budgets(learned)})" if is_one_budget else ""
         if column.startswith("learner."):
             series += _levels([g for g in shown if column not in g.settings], styles)
         values = [place for each in series for place in each.places]
         is_log = all(not isinstance(v, str) and v > 0 for v in values)
         is_log = is_log and max(values) >= 8 * min(values)
-        panels.append(_panel(shown[0], env, column.partition(".")[2], series, is_log=is_log))
+        panels.append(_panel(shown[0], env, x_label, series, is_log=is_log))
     return panels
 
 
@@ -109,7 +113,9 @@ def curve_panels(groups: list[Group], styles: Styles) -> list[Panel]:
             if change["at"] < own[0].steps
         )
         series += _levels(groups, styles)
-        panels.append(_panel(own[0], own[0].env, "steps of life", series, True, changes=changes))
+        panel = _panel(own[0], own[0].env, "steps of life", series, is_life=True)
+        # The metric of a task with changes is that of a whole life.
+        panels.append(panel._replace(y_label="score", changes=changes) if changes else panel)
     return panels
 
 
@@ -128,6 +134,10 @@ def life(group: Group) -> list[tuple[int, list[float]]]:
     return [(moment[0], [run[moment] for run in runs]) for moment in shared]
 
 
+def _budgets(groups: list[Group]) -> str:
+    return " or ".join(f"{steps:,}" for steps in sorted({g.steps for g in groups})) + " steps"
+
+
 def _series(label: str, own: list[Group], styles: Styles, place: Callable[[Group], Any]) -> Series:
     scores = [[*group.scores.values()] for group in own]
     return Series(label, styles[own[0].variant], [*map(place, own)], scores)
@@ -138,6 +148,8 @@ def _levels(groups: list[Group], styles: Styles) -> list[Series]:
     return [Series(g.label, styles[g.variant], [], [[*g.scores.values()]]) for g in references]
 
 
-def _panel(group: Group, env: Settings, x_label: str, *content: Any, **options: Any) -> Panel:
+def _panel(
+    group: Group, env: Settings, x_label: str, series: list[Series], **options: Any
+) -> Panel:
     title = "\n".join(filter(None, [group.task, settings_text(env)]))
-    return Panel(title, x_label, group.runs[0]["metric"], *content, **options)
+    return Panel(title, x_label, group.runs[0]["metric"], series, **options)

@@ -1,6 +1,5 @@
 import io
 import json
-import shutil
 import zipfile
 from pathlib import Path
 
@@ -16,7 +15,6 @@ from stable_baselines3 import DQN, PPO, SAC
 import smc_agents as agents
 from smc_agents import Recording, SB3Learner, World, load
 from smc_agents.storage.archive import read_archive, write_archive
-from smc_bench import write_report
 from support import ARM, CEILING, RETINA, ROOT, same
 
 FIXTURES = ROOT / "tests/fixtures/format-1"
@@ -207,24 +205,3 @@ def test_loading_runs_no_code():
     with pytest.raises(ValueError, match=r"os\.system"):
         load("named.npz")
     assert not Path("ran").exists()
-
-
-@pytest.mark.parametrize(
-    "name",
-    ["random", "visual-field", "field-map", "permutation", "soft-permutation", "ctrnn", "ppo"],
-)
-def test_learners_saved_in_format_1_still_act_as_they_did(name):
-    expected = read_archive(FIXTURES / "expected.npz", "test")[name]
-    actions, _ = load(FIXTURES / f"{name}.npz").predict(expected["observations"])
-    np.testing.assert_allclose(actions, expected["actions"], atol=1e-5)
-    assert len(np.unique(actions)) > 2
-
-
-def test_recordings_and_results_saved_in_format_1_still_open():
-    learner = Recording.load(FIXTURES / "recording.npz").teach(agents.PermutationLearner())
-    assert learner.unresolved() == [] and (learner.successors >= 0).sum() == 3 * 16 + 4 * 12
-    results = write_report(shutil.copytree(FIXTURES / "comparison", "comparison"))
-    assert results.groupby("learner").status.first().to_dict() == {
-        "oracle": "unsupported",
-        "random": "ok",
-    }

@@ -60,6 +60,5 @@ gym.register("Lamp-v0", f"{__name__}:LampEnv", vector_entry_point=f"{__name__}:L
 if __name__ == "__main__":
     from smc_bench import Task, compare
 
-    print(
-        compare([Task("lamp", "Lamp-v0")], ["random", "oracle"], steps=[100], seeds=2, out="lamp")
-    )
+    results = compare(Task("lamp", "Lamp-v0"), ["random", "oracle"], 100, seeds=2, out="runs/lamp")
+    print(results.groupby("learner").score.mean())

@@ -59,7 +59,8 @@ class Ceiling(VisualSimulation):
         if self.is_continuous and (self.slip or actions is not None):
             raise ValueError("actions and slip need motor='discrete'")
         self.body |= {"camera_size": view, "actions": None if self.is_continuous else list(names)}
-        self._goals = _possible_goals(words) if self.has_goal else np.empty((0, 4), np.int64)
+        is_listed = self.has_goal and not self.is_continuous
+        self._goals = _possible_goals(words) if is_listed else np.empty((0, 4), np.int64)
 
     def reset(self, mask: np.ndarray, **settings: np.ndarray) -> None:
         poses = settings.get("poses", self.any_pose)

@@ -45,6 +45,12 @@ def test_the_examples_lanes_equal_its_single_envs(lamp, mode):
         assert same(*(tuple(step[4].get("final_obs", ())) for step in (ours, theirs)))
 
 
+def test_the_examples_oracle_takes_part_in_a_comparison():
+    lines = python(ROOT / "examples" / "fourth_world.py").stdout.splitlines()
+    scores = dict(line.split() for line in lines if line.startswith(("oracle", "random")))
+    assert float(scores["oracle"]) > 0.75 and abs(float(scores["random"])) < 0.2
+
+
 def test_a_users_draws_are_independent_of_each_other_and_of_ours():
     lanes = smc_envs.make_lanes(2000)
     lanes["key"] = np.arange(2000)

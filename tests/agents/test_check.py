@@ -28,6 +28,25 @@ def late_nan(self, observations, state, starts, deterministic):
     return np.full((len(observations), 2), np.nan if state > 200 else 0), state
 
 
+def cramming(self, observations, state, starts, deterministic):
+    """Spends no steps, but finds in the test which lever the other lanes found to pay."""
+    tried = np.arange(len(observations)) % 8 if state is None else state
+    actions = np.full_like(tried, tried[observations.argmax()]) if observations.any() else tried
+    return actions, actions
+
+
+class Riddle(gym.Env):
+    observation_space, action_space = gym.spaces.Discrete(2), gym.spaces.Discrete(8)
+
+    def reset(self, *, seed=None, options=None):
+        self.steps, self.tells = 0, bool(seed)
+        return 0, {}
+
+    def step(self, action):
+        self.steps += 1
+        return int(action == 7 and self.tells), float(action == 7), self.steps == 5, False, {}
+
+
 def sized_once(self, observations):
     if len(observations["goal"]) > 1:
         vars(self).setdefault("actions", np.zeros(len(observations["goal"]), int))
@@ -44,6 +63,7 @@ def sized_once(self, observations):
         (altered(learn=lambda self, world: RandomLearner().learn(world)), ARM, "must return self"),
         (altered(learn=lambda self, world: sys.exit()), ARM, "SystemExit"),
         (altered(entropy=lambda self: 1 / 0), RETINA, "structure .* ZeroDivisionError"),
+        (altered(respond=cramming), Riddle, "learns on the test"),
         (PermutationLearner(), ARM, "check_spaces.* needs discrete actions"),
     ],
 )

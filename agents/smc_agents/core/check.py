@@ -2,20 +2,22 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
-from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector import AutoresetMode
 
 from smc_agents.core.actions import require_actions
 from smc_agents.core.batches import arrays_in, copied, rows
+from smc_agents.core.fair_play import Outcome, play_fairly
 from smc_agents.core.isolation import isolated
 from smc_agents.core.source import EnvSource, require_time_limit, truth_in
 from smc_agents.core.world import World
 
-_TRIALS = {3: 300, 1: 3, 100: 3}  # lanes, and the most steps to take in them
+_EPISODES, _MAX_STEPS = 24, 300
 
 
 class LearnerError(ValueError):
@@ -45,9 +47,12 @@ def check_learner(
             raise LearnerError(f"learn(world) must return self; it returned {returned!r}")
         with closing(source.batch(1, AutoresetMode.NEXT_STEP)) as envs:
             _predict(learner, world.action_space, rows(envs.reset(seed=0)[0], 0), None, None)
-        for lanes, length in _TRIALS.items():
-            with closing(source.batch(lanes, AutoresetMode.NEXT_STEP)) as envs:
-                _play(learner, envs, length)
+        for lanes in (3, 1):
+            _play(source, learner, list(range(lanes)), length=3)
+        try:
+            play_fairly(learner, partial(_play, source), _EPISODES, world.seed)
+        except ValueError as error:
+            raise LearnerError(str(error)) from error.__cause__
         with closing(source.single()) as probe, _blaming("measuring the structure that it shows"):
             if judge := getattr(truth_in(probe), "structure", None):
                 judge(learner)
@@ -64,17 +69,24 @@ def require_interface(learner: Any) -> None:
             )
 
 
-def _play(learner: Any, envs: VectorEnv, length: int) -> None:
+def _play(
+    source: EnvSource, learner: Any, episodes: list[int], length: int = _MAX_STEPS
+) -> Outcome:
     """Until a second episode has begun in every lane, or for `length` steps."""
-    observations, state = envs.reset(seed=0)[0], None
-    starts, ended = np.ones(envs.num_envs, bool), np.zeros(envs.num_envs, bool)
-    episodes = np.zeros(envs.num_envs, int)
-    for _ in range(length):
-        actions, state = _predict(learner, envs.single_action_space, observations, state, starts)
-        if np.all((episodes := episodes + starts) > 1):
-            return
-        observations, _, terminated, truncated, _ = envs.step(actions)
-        starts, ended = ended, terminated | truncated
+    outcome = Outcome(np.zeros(len(episodes)), np.zeros(len(episodes), int), {}, [])
+    starts, ended = np.ones(len(episodes), bool), np.zeros(len(episodes), bool)
+    begun, state = np.zeros(len(episodes), int), None
+    with closing(source.batch(len(episodes), AutoresetMode.NEXT_STEP)) as envs:
+        observations, _ = envs.reset(seed=episodes)  # type: ignore[arg-type]
+        while len(outcome.actions) < length and (begun < 2).any():
+            actions, state = _predict(learner, source.action_space, observations, state, starts)
+            observations, rewards, terminated, truncated, _ = envs.step(actions)
+            begun += starts
+            outcome.returns[begun == 1] += rewards[begun == 1]
+            outcome.lengths[begun == 1] += 1
+            outcome.actions.append(copied(actions))
+            starts, ended = ended, terminated | truncated
+    return outcome
 
 
 def _predict(

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from smc_agents.core.actions import require_actions
+from smc_agents.core.fair_play import Outcome
 from smc_bench.tasks.oracles import Oracle
 from smc_bench.tasks.testbed import Testbed
 
@@ -20,13 +21,6 @@ class Step(NamedTuple):
     rewards: np.ndarray
     counts: np.ndarray  # whether each lane was still in its first episode
     ends: np.ndarray  # whether that ended with this step
-
-
-class Outcome(NamedTuple):
-    returns: np.ndarray
-    lengths: np.ndarray
-    truths: dict[str, np.ndarray]  # what each lane's truth said as its episode ended
-    actions: list[Any]  # a batch per step
 
 
 def steps(policy: Policy, testbed: Testbed, seed: int | list[int]) -> Iterator[Step]:

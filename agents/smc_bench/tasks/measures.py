@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from smc_bench.tasks.episodes import Outcome
+from smc_agents.core.fair_play import Outcome
 
 DEFAULT_MEASURES = {"score": "mean return"}
 _STATISTICS = ("mean", "min", "max")

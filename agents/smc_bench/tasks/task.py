@@ -9,10 +9,10 @@ from typing import Any, NamedTuple, Self
 import gymnasium as gym
 
 from smc_agents.core.arguments import whole_number
+from smc_agents.core.fair_play import Outcome, play_fairly
 from smc_agents.core.source import EnvSource, require_time_limit
 from smc_agents.core.world import World
-from smc_bench.tasks.episodes import Policy
-from smc_bench.tasks.fair_play import play_fairly
+from smc_bench.tasks.episodes import Policy, play
 from smc_bench.tasks.measures import DEFAULT_MEASURES, evaluate, truth_quantities
 from smc_bench.tasks.oracles import Oracle
 from smc_bench.tasks.testbed import Testbed, truth_of, wrappers_over_truth
@@ -139,12 +139,13 @@ class Task:
         """`score`, in the body of `seed` whatever the policy learned on."""
         source, measures = self._source(seed, self.test), self.traits.measures
 
-        def stage(episodes: list[int]) -> Testbed:
-            return Testbed(source.batch(len(episodes), _MODE), self._options_of(episodes))
+        def perform(player: Policy, episodes: list[int]) -> Outcome:
+            seeds = [self.test_seed(seed) + episode for episode in episodes]
+            testbed = Testbed(source.batch(len(episodes), _MODE), self._options_of(episodes))
+            with closing(testbed):
+                return play(player, testbed, seeds, truth_quantities(measures))
 
-        seeds = [self.test_seed(seed) + episode for episode in range(self.episodes)]
-        outcome = play_fairly(policy, stage, seeds, truth_quantities(measures), seed)
-        return evaluate(measures, outcome)
+        return evaluate(measures, play_fairly(policy, perform, self.episodes, seed))
 
     def inspect(self, learner: Any, seed: int) -> dict[str, float]:
         """`structure`, in the body of `seed` whatever the learner learned on."""

@@ -2,8 +2,7 @@
 
 import copy
 from collections.abc import Callable
-from contextlib import closing
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import stdtr
@@ -11,32 +10,40 @@ from tqdm import tqdm
 
 from smc_agents.core.batches import arrays_in, map_arrays, rows
 from smc_agents.core.isolation import isolated
-from smc_bench.tasks.episodes import Outcome, Policy, play
-from smc_bench.tasks.testbed import Testbed
 
 _FALSE_ALARM = 1e-3
 
-Stage = Callable[[list[int]], Testbed]  # makes the envs for these test episodes
+Policy = Any
+
+
+class Outcome(NamedTuple):
+    returns: np.ndarray
+    lengths: np.ndarray
+    truths: dict[str, np.ndarray]  # what each lane's truth said as its episode ended
+    actions: list[Any]  # a batch per step
 
 
 def play_fairly(
-    policy: Policy, stage: Stage, seeds: list[int], truths: list[str], seed: int
+    policy: Policy, play: Callable[[Policy, list[int]], Outcome], count: int, seed: int
 ) -> Outcome:
-    """Play an episode for each of `seeds`. Raises if the policy gains from the other episodes."""
+    """Play `count` episodes. Raises if the policy gains from the other episodes.
+
+    `play(policy, episodes)` plays the episodes with those numbers side by side.
+    """
 
     def perform(player: Policy, episodes: list[int], chance: int = seed) -> Outcome:
-        with closing(stage(episodes)) as testbed, isolated(chance):
-            return play(player, testbed, [seeds[episode] for episode in episodes], truths)
+        with isolated(chance):
+            return play(player, episodes)
 
-    everything = list(range(len(seeds)))
-    if len(seeds) == 1 or type(policy).__module__.startswith(("smc_agents.", "smc_bench.")):
+    everything = list(range(count))
+    if count == 1 or type(policy).__module__.startswith(("smc_agents.", "smc_bench.")):
         return perform(policy, everything)
     untouched = _copy(policy)
     together = perform(policy, everything)
 
     # With the same draws, a lane acts the same whatever the other lanes show.
     lane = int(together.lengths.argmax())
-    if _acts_alike(together, perform(_copy(untouched), [lane] * len(seeds)), lane):
+    if _acts_alike(together, perform(_copy(untouched), [lane] * count), lane):
         return together
     # That can also be how it draws by chance. Alone, an episode is fair in either case.
     progress = tqdm(everything, "Episodes one by one", delay=2, leave=False)

@@ -132,7 +132,8 @@ def test_records_of_format_1_still_give_their_report(folder):
     del old["all_photos"], old["difficulty"]["names"]
     write_archive("out/ceiling.npz", "reproduction", old)
     shutil.copy(folder / "ceiling-graphs.png", "out/retina-sensor.png")
-    Path("out/claims.csv").write_text("source,claim,paper,ours,criterion,holds\n")
+    shutil.copy(folder / "ceiling-graphs.png", "out/arm-paths.png")  # of a record since deleted
+    Path("out/claims.csv").write_text("source,claim,paper,ours,criterion,holds\narm,,,,,True\n")
     claims = write_claims(Path("out"))
     assert len(claims) == 27 and claims.holds.isna().sum() == 3
     assert claims.ours.str.contains("of 1 photos").sum() == 4

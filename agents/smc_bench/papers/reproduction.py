@@ -1,6 +1,7 @@
 """Reproduces the papers, and reports on them claim by claim."""
 
 import os
+from collections.abc import Iterable
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -84,7 +85,7 @@ def write_claims(folder: Path) -> pd.DataFrame:
     used = sorted({pair for record in records.values() for pair in record["versions"].items()})
     files["claims.csv"] = as_csv(claims)
     files["report.html"] = page("reproduction.html", sections=sections, versions=used)
-    _outputs(folder, [*records]).publish(files)
+    _outputs(folder, PAPERS).publish(files)
     return claims
 
 
@@ -141,9 +142,11 @@ def _is_of(agent: Path, records: dict[str, Record]) -> bool:
         return False
 
 
-def _outputs(folder: Path, papers: list[str]) -> Outputs:
+def _outputs(folder: Path, papers: Iterable[str]) -> Outputs:
     pictures = [f"{name}-*.{suffix}" for name in papers for suffix in ("png", "pdf", "gif")]
-    recorded = [name for name in PAPERS if (folder / f"{name}.npz").exists()]
+    # A record may have been deleted to make way, while its report is still there.
+    claims = (folder / "claims.csv").read_bytes() if (folder / "claims.csv").is_file() else b""
+    recorded = [n for n in PAPERS if (folder / f"{n}.npz").exists() or f"\n{n},".encode() in claims]
     released = [f"{name}-{file}" for name in recorded for file in _RELEASED_PICTURES[name].split()]
     tables = ["report.html", "claims.csv"]
     return Outputs(folder, tables + pictures, released and tables + released)

@@ -6,11 +6,12 @@ import pytest
 from scipy.special import expit
 
 from smc_agents import CTRNNLearner, World, pretrained
+from smc_agents.core.world import pause_at
 from smc_agents.ctrnn.network import Networks, gene_count
 from smc_agents.ctrnn.searches import CMAES, MicrobialGA
 from smc_agents.ctrnn.trials import Arena
 from smc_bench.tasks.episodes import play
-from smc_bench.tasks.suite import TASKS
+from smc_bench.tasks.suite import PAPER_SURFACES, TASKS
 from smc_bench.tasks.testbed import Testbed
 from support import ARM, RETINA
 
@@ -138,6 +139,59 @@ def test_the_shipped_agent_beats_the_paper():
     distances, tilts = np.meshgrid(np.linspace(0.44, 0.56, 30), np.linspace(-15, 15, 30))
     grid = [{"distance": d, "tilt": t} for d, t in zip(distances.flat, tilts.flat, strict=True)]
     assert play(agent, Testbed(gym.make_vec(ARM, 900), grid), 0).returns.mean() >= 0.90
+
+
+def test_the_champion_so_far_acts_while_evolution_goes_on():
+    world, learner = World(ARM, 600_000, physics="fast"), CTRNNLearner(3, population=8, trials=2)
+    genomes, actions = [], []
+
+    def look(at):
+        genomes.append(learner.genome)
+        actions.append(learner.predict(np.full(3, 0.3))[0])
+
+    pause_at(world, [0, 599_000 // 2], look)
+    learner.learn(world)
+    assert not actions[0].any() and actions[1].any() and genomes[1].std() > 0
+    untouched = CTRNNLearner(3, population=8, trials=2).learn(World(ARM, 600_000, physics="fast"))
+    assert np.array_equal(learner.genome, untouched.genome)
+
+
+def test_a_champion_of_an_earlier_body_gives_way():
+    class Dial(gym.Env):
+        observation_space = action_space = gym.spaces.Box(-1, 1, (1,))
+
+        def __init__(self, best=0.5, pay=1.0):
+            self.best, self.pay = best, pay
+
+        def reset(self, *, seed=None, options=None):
+            self.steps = 0
+            return np.zeros(1, "f"), {}
+
+        def step(self, action):
+            self.steps += 1
+            return (
+                np.zeros(1, "f"),
+                self.pay - abs(action[0] - self.best),
+                self.steps > 9,
+                False,
+                {},
+            )
+
+    # No return after the change can reach the record from before it.
+    world = World(Dial, 16_000, changes={2_004: {"best": -0.5, "pay": 0.0}})
+    learner = CTRNNLearner(1, population=8, trials=1).learn(world)
+    assert learner.predict(np.zeros(1))[0] == pytest.approx(-0.5, abs=0.15)
+
+
+@pytest.mark.parametrize(
+    ("settings", "is_moved"), [({"mutation": 0, "recombination": 0}, False), ({"deme": 2}, True)]
+)
+def test_the_gas_settings_reach_it(settings, is_moved):
+    world = World(ARM, 100_000, physics="fast")
+    fitness = CTRNNLearner(2, "ga", 4, [PAPER_SURFACES[0]], **settings).learn(world).history[:, 1]
+    assert (np.ptp(fitness) > 0) == is_moved
+    with pytest.raises(ValueError, match="only search='ga' takes"):
+        CTRNNLearner(**settings)
 
 
 def test_discrete_actions_are_refused():

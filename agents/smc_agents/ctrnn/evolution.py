@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import asdict, dataclass, field
 from functools import partial
@@ -50,10 +51,16 @@ class Evolution:
     """Starts race through the warm-up, and the worse half drops out after each round.
 
     The winner goes on without training aids, and at last on the final fitness. All along,
-    its best genome is tested on fixed trials; `champion` is the one that did best there.
+    its best genome is tested on fixed trials; `crown` is called with each new best there.
     """
 
-    def __init__(self, plan: Plan, world: World, checkpoint: str | os.PathLike[str] | None) -> None:
+    def __init__(
+        self,
+        plan: Plan,
+        world: World,
+        checkpoint: str | os.PathLike[str] | None,
+        crown: Callable[[np.ndarray], None],
+    ) -> None:
         self._plan, self._world, self._checkpoint = plan, world, checkpoint
         self._arena = Arena(world, plan.hidden)
         self._rng = world.rng
@@ -61,7 +68,8 @@ class Evolution:
         # Jittered copies keep a genome from winning by luck on the exact trials.
         jitters = [{}, plan.jitter, plan.jitter] if plan.jitter else [{}]
         self._tests = [draw_trials(plan.trials, jitter, self._rng) for jitter in jitters]
-        self.champion, self._record = np.full(self._genes, 0.5), -math.inf
+        self._crown, self._record = crown, -math.inf
+        crown(np.full(self._genes, 0.5))
         self.history: list[tuple[int, float]] = []
 
     def run(self) -> None:
@@ -128,7 +136,8 @@ class Evolution:
         fitness = float(_blend(np.array(results), weight))
         self.history.append((self._world.steps_used, fitness))
         if fitness >= self._record:
-            self.champion, self._record = genome.clip(0, 1), fitness
+            self._record = fitness
+            self._crown(genome.clip(0, 1))
 
     def _fitness(
         self, genomes: np.ndarray, trials: Trials, aids: dict[str, Any], mean_weight: float
@@ -136,7 +145,9 @@ class Evolution:
         def evaluate() -> np.ndarray:
             return _blend(self._arena.returns(genomes, trials, aids), mean_weight)
 
-        return self._journal.fitness(genomes, evaluate)
+        while np.isnan(fitness := self._journal.fitness(genomes, evaluate)).all():
+            self._record = -math.inf  # the env has changed, so what was best may be so no more
+        return fitness
 
 
 def _blend(returns: np.ndarray, mean_weight: float) -> np.ndarray:

@@ -4,13 +4,12 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from functools import cached_property
-from numbers import Real
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
-from smc_agents.core.arguments import whole_number
+from smc_agents.core.arguments import real_number, whole_number
 from smc_agents.core.batches import Batch
 from smc_agents.core.learner import Agent
 from smc_agents.core.world import World
@@ -34,7 +33,14 @@ class CTRNNLearner(Agent):
 
     After `learn`, `history` holds `(steps used, fitness)` of each genome that was tested.
     `predict`'s state is the neurons' activations, `[lane, neuron]`, hidden neurons first.
+    While `learn` runs, `predict` uses the champion so far.
     """
+
+    priors = (
+        "Evolves a small recurrent network on the return of whole episodes, which it may replay "
+        "from the same start; on the arm it also picks its training surfaces, and CMA-ES warms "
+        "up on the shaped reward."
+    )
 
     def __init__(
         self,
@@ -56,7 +62,7 @@ class CTRNNLearner(Agent):
             raise ValueError(f"search must be one of {list(SEARCHES)}; got {search!r}")
         given = {"mutation": mutation, "recombination": recombination, "deme": deme}
         ga_settings = {
-            name: whole_number(name, value, 2) if name == "deme" else _fraction(name, value)
+            name: whole_number(name, value, 2) if name == "deme" else real_number(name, value, 0, 1)
             for name, value in given.items()
             if value is not None
         }
@@ -74,8 +80,8 @@ class CTRNNLearner(Agent):
             listed or whole_number("trials", trials, 1),
             dict(jitter or {}),
             dict(warm_up or {}),
-            _fraction("mean_weight", mean_weight),
-            _fraction("final_mean_weight", final_mean_weight),
+            real_number("mean_weight", mean_weight, 0, 1),
+            real_number("final_mean_weight", final_mean_weight, 0, 1),
             ga_settings,
         )
         self.settings = asdict(plan)
@@ -94,9 +100,9 @@ class CTRNNLearner(Agent):
         gene_count(self.hidden, observation_space, action_space)
 
     def learn_from(self, world: World) -> None:
-        evolution = Evolution(Plan(**self.settings), world, self.checkpoint)
+        evolution = Evolution(Plan(**self.settings), world, self.checkpoint, self._adopt)
         evolution.run()
-        self.genome, self.history = evolution.champion, np.reshape(evolution.history, (-1, 2))
+        self.history = np.reshape(evolution.history, (-1, 2))
 
     def respond(
         self, observations: Batch, state: Any, starts: np.ndarray, deterministic: bool
@@ -109,6 +115,10 @@ class CTRNNLearner(Agent):
 
     def saved_state(self) -> dict[str, Any]:
         return super().saved_state() | {"checkpoint": None}
+
+    def _adopt(self, genome: np.ndarray) -> None:
+        self.drop_caches()
+        self.genome = genome
 
     def _copies(self, count: int) -> Networks:
         if count not in self._decoded:
@@ -123,9 +133,3 @@ class CTRNNLearner(Agent):
     @cached_property
     def _decoded(self) -> dict[int, Networks]:
         return {}
-
-
-def _fraction(name: str, value: Any) -> float:
-    if not isinstance(value, Real) or not 0 <= float(value) <= 1:
-        raise ValueError(f"{name} must be from 0 to 1; got {value!r}")
-    return float(value)

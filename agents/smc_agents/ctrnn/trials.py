@@ -30,9 +30,23 @@ class Arena:
     def __init__(self, world: World, hidden: int) -> None:
         self._world, self._hidden = world, hidden
         self._envs: dict[int, VectorEnv] = {}
+        self._longest = 0  # steps of any episode so far
 
     def returns(self, genomes: np.ndarray, trials: Trials, aids: Mapping[str, Any]) -> np.ndarray:
-        """`[trial, genome]`: the return of one episode each."""
+        """`[trial, genome]`: the return of one episode each.
+
+        All are NaN if the env cut every episode off early and at once, but not in a replay. A
+        `World` does so when its body changes.
+        """
+        returns, steps, is_cut_off = self._play(genomes, trials, aids)
+        self._longest = max(self._longest, steps)
+        if is_cut_off and steps < self._longest and self._play(genomes, trials, aids)[1] != steps:
+            returns[:] = np.nan
+        return returns
+
+    def _play(
+        self, genomes: np.ndarray, trials: Trials, aids: Mapping[str, Any]
+    ) -> tuple[np.ndarray, int, bool]:
         world, count = self._world, len(genomes)
         spaces = world.observation_space, world.action_space
         networks = Networks(np.tile(genomes, (len(trials.seeds), 1)), self._hidden, *spaces)
@@ -46,14 +60,14 @@ class Arena:
         )
         activations = networks.rest()
         returns, ended = np.zeros(lanes), np.zeros(lanes, bool)
-        finished = 0
+        finished = steps = 0
         while finished < lanes:
             actions = networks.step(activations, observations)
             observations, rewards, terminated, truncated, _ = envs.step(actions)
             returns += np.where(ended, 0, rewards) if finished else rewards
             ended |= terminated | truncated
-            finished = int(np.count_nonzero(ended))
-        return returns.reshape(-1, count)
+            finished, steps = int(np.count_nonzero(ended)), steps + 1
+        return returns.reshape(-1, count), steps, bool(truncated.all())
 
     def close(self) -> None:
         for envs in self._envs.values():

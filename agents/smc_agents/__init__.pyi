@@ -1,3 +1,4 @@
+from .contact.learner import ContactLearner as ContactLearner
 from .core.check import check_learner as check_learner
 from .core.learner import Learner as Learner
 from .core.learner import RandomLearner as RandomLearner

@@ -25,6 +25,7 @@ SMALL_LIVES = {
     "soft-permutation": (HOMING, 60),
     "ctrnn-ga": (ARM, 200_000),
     "ctrnn-cma": (ARM, 200_000),
+    "contact": (ARM, 30_000),
     "ppo": (SEARCH, 600),
     "dqn": (SEARCH, 700),
     "sac": (ARM, 2100),

@@ -81,6 +81,9 @@ LEARNERS = {
     ),
     "ctrnn-ga": Preset("the arm paper's network and microbial GA", _evolved("ga")),
     "ctrnn-cma": Preset("the same network, with our CMA-ES search", _evolved("cma")),
+    "contact": Preset(
+        "ours: a model of touch, learned from the arm's own stream", _plain("ContactLearner")
+    ),
     "ppo": Preset("Stable-Baselines3's PPO", _rl("ppo")),
     "dqn": Preset("Stable-Baselines3's DQN", _rl("dqn")),
     "sac": Preset("Stable-Baselines3's SAC", _rl("sac")),

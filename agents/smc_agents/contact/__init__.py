@@ -1,0 +1,1 @@
+"""Our agent for the arm, which learns touch from its own stream."""

@@ -9,6 +9,8 @@ from .core.world import World as World
 from .ctrnn.learner import CTRNNLearner as CTRNNLearner
 from .fields.field_map import FieldMapLearner as FieldMapLearner
 from .fields.visual_field import VisualFieldLearner as VisualFieldLearner
+from .geometry.learner import GeometryLearner as GeometryLearner
+from .geometry.passive import PassiveGeometryLearner as PassiveGeometryLearner
 from .permutations.algebra import ActionAlgebra as ActionAlgebra
 from .permutations.graph import UndecidableError as UndecidableError
 from .permutations.permutation import PermutationLearner as PermutationLearner

@@ -23,6 +23,8 @@ SMALL_LIVES = {
     "field-map": (SEARCH, 600),
     "permutation": (HOMING, 60),
     "soft-permutation": (HOMING, 60),
+    "geometry": (HOMING, 400),
+    "passive-geometry": (HOMING, 200),
     "ctrnn-ga": (ARM, 200_000),
     "ctrnn-cma": (ARM, 200_000),
     "contact": (ARM, 30_000),

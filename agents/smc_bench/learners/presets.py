@@ -79,6 +79,12 @@ LEARNERS = {
     "soft-permutation": Preset(
         "ours: permutations that survive noise and slips", _plain("SoftPermutationLearner")
     ),
+    "geometry": Preset(
+        "ours: finds where its sensels look and what its commands do", _plain("GeometryLearner")
+    ),
+    "passive-geometry": Preset(
+        "a control: places its sensels from still readings", _plain("PassiveGeometryLearner")
+    ),
     "ctrnn-ga": Preset("the arm paper's network and microbial GA", _evolved("ga")),
     "ctrnn-cma": Preset("the same network, with our CMA-ES search", _evolved("cma")),
     "contact": Preset(

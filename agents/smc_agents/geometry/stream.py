@@ -1,0 +1,91 @@
+"""Between the env and the geometry: its spaces as plain arrays, and a fair sample of its stream."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from gymnasium import spaces
+
+from smc_agents.core.actions import Labels
+from smc_agents.core.batches import Batch, leading_shape
+from smc_agents.core.sensor import Sensor
+from smc_agents.geometry.responses import FEWEST_SENSELS
+
+MOST_SENSELS, MOST_ACTIONS, MOST_COMPONENTS = 1500, 256, 16
+
+
+class Interface(Sensor):
+    """A `Sensor` whose commands are action numbers, or a box's components scaled to -1..1."""
+
+    def __init__(self, observation_space: spaces.Space, action_space: spaces.Space) -> None:
+        self.is_discrete = isinstance(action_space, spaces.Discrete | Labels)
+        super().__init__(
+            observation_space, action_space if self.is_discrete else spaces.Discrete(1)
+        )
+        self._action_space = action_space  # type: ignore[assignment]
+        if not FEWEST_SENSELS <= self.sensels <= MOST_SENSELS:
+            raise ValueError(
+                f"needs {FEWEST_SENSELS} to {MOST_SENSELS:,} sensels; got {self.sensels:,}"
+            )
+        if (
+            isinstance(action_space, spaces.Box)
+            and action_space.dtype.kind == "f"
+            and action_space.is_bounded()
+            and 0 < action_space.low.size <= MOST_COMPONENTS
+        ):
+            self._low, self._high = np.array([action_space.low.flat, action_space.high.flat], float)
+        elif not self.is_discrete or self.actions > MOST_ACTIONS:
+            raise ValueError(
+                f"needs up to {MOST_ACTIONS} discrete actions, or a bounded Box of up to "
+                f"{MOST_COMPONENTS} floats; got {action_space}"
+            )
+
+    def read_actions(self, actions: Batch, count: int) -> np.ndarray:
+        """One action or `count` of them, as `count` commands."""
+        if self.is_discrete:
+            return super().read_actions(actions, count)
+        leading_shape(actions, self._action_space, "action")
+        given = np.asarray(actions, float).reshape(-1, len(self._low))
+        if not np.isfinite(given).all():
+            raise ValueError("actions must be finite; got NaN or infinity")
+        scaled = 2 * (given - self._low) / np.maximum(self._high - self._low, 1e-300) - 1
+        return np.broadcast_to(scaled.clip(-1, 1), (count, len(self._low)))
+
+    def features(self, commands: np.ndarray) -> np.ndarray:
+        if self.is_discrete:
+            return np.eye(self.actions)[commands]
+        return np.column_stack([commands, np.ones(len(commands))])
+
+    def features_of(self, actions: Batch, count: int) -> np.ndarray:
+        return self.features(self.read_actions(actions, count))
+
+    def actions_of(self, features: np.ndarray) -> np.ndarray:
+        if self.is_discrete:
+            return self.labels[features.argmax(axis=1)]
+        actions = self._low + (features[:, :-1] + 1) / 2 * (self._high - self._low)
+        shape, dtype = self._action_space.shape or (), self._action_space.dtype
+        return actions.clip(self._low, self._high).reshape(-1, *shape).astype(dtype)
+
+
+@dataclass
+class Reservoir:
+    """Up to `size` of the rows that it has `seen`, each as likely as any other (Algorithm R)."""
+
+    size: int
+    seen: int = 0
+    columns: list[np.ndarray] = field(default_factory=list)
+
+    def add(self, columns: list[np.ndarray], rng: np.random.Generator) -> None:
+        numbers = self.seen + np.arange(len(columns[0]))
+        if not len(numbers):
+            return
+        self.columns = self.columns or [
+            np.zeros((self.size, *c.shape[1:]), c.dtype) for c in columns
+        ]
+        slots = np.where(numbers < self.size, numbers, rng.integers(numbers + 1))
+        for kept, column in zip(self.columns, columns, strict=True):
+            kept[slots[slots < self.size]] = column[slots < self.size]
+        self.seen += len(numbers)
+
+    def shuffled(self, rng: np.random.Generator) -> list[np.ndarray]:
+        order = rng.permutation(min(self.seen, self.size))
+        return [column[order] for column in self.columns]

@@ -93,6 +93,19 @@ def test_a_native_batch_changes_too(mode):
             break
 
 
+@pytest.mark.parametrize("mode", AutoresetMode, ids=str)
+def test_observations_need_not_be_arrays(mode):
+    def worded(tag):
+        space = gym.spaces.Dict(word=gym.spaces.Text(9))
+        return gym.wrappers.TransformObservation(Tagged(ending=0), lambda _: {"word": tag}, space)
+
+    envs = World(worded, 10, changes={2: {"tag": "new"}}, tag="old").make_vec(2, mode)
+    envs.reset()
+    seen, *_, info = envs.step([0, 0])
+    assert (info["final_obs"][1]["word"] if info else seen["word"][1]) == "old"
+    assert envs.reset()[0] == {"word": ("new", "new")}
+
+
 @every_mode
 def test_an_env_that_slept_through_a_change_ends_its_episodes_on_its_next_step(mode):
     world = World(Tagged, 100, changes={10: {"tag": 1}}, ending=0)

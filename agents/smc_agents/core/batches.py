@@ -1,5 +1,6 @@
 """Batches of observations and actions: arrays with a row per lane, or dicts and tuples of them."""
 
+import copy
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -36,7 +37,7 @@ def rows(batch: Batch, index: Any) -> Batch:
 
 
 def copied(batch: Batch) -> Batch:
-    return map_arrays(np.array, batch)
+    return map_arrays(copy.copy, batch)
 
 
 def leading_shape(batch: Batch, space: spaces.Space, name: str) -> tuple[int, ...]:

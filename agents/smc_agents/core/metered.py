@@ -11,10 +11,10 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import concatenate, create_empty_array, iterate
 
 from smc_agents.core.actions import require_actions
 from smc_agents.core.arguments import require_aids
-from smc_agents.core.batches import map_arrays, rows
 from smc_agents.core.life import SEEDS, Life
 from smc_agents.core.source import EnvSource
 
@@ -157,15 +157,17 @@ class MeteredVectorEnv(_Metered, VectorEnv):
 
     def _end_episodes(self, last: Any, final: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
         """Change the body. Returns the observations and info of the old one's last step."""
-        running = ~self._resetting
-        first, _ = self.reset()
-        if self.autoreset_mode is not AutoresetMode.SAME_STEP:
-            self._cut_off = _if_any(running)
-            return map_arrays(lambda old, new: np.where(running, old.T, new.T).T, last, first), {}
-        readings = final.get("final_obs", np.full(self.num_envs, None, object))
-        for lane in np.flatnonzero(running & ~final.get("_final_obs", ~running)):
-            readings[lane] = rows(last, lane)
-        return first, {"final_obs": readings, "_final_obs": running}
+        running, first = ~self._resetting, self.reset()[0]
+        old, new = (list(iterate(self.observation_space, batch)) for batch in (last, first))
+        if self.autoreset_mode is AutoresetMode.SAME_STEP:
+            readings = np.fromiter(old, object, self.num_envs)
+            if final:
+                readings[final["_final_obs"]] = final["final_obs"][final["_final_obs"]]
+            return first, {"final_obs": readings, "_final_obs": running}
+        self._cut_off, space = _if_any(running), self.single_observation_space
+        shown = [old[lane] if running[lane] else new[lane] for lane in range(self.num_envs)]
+        batch: Any = create_empty_array(space, self.num_envs)
+        return concatenate(space, shown, batch), {}
 
     def get_attr(self, name: str) -> tuple[Any, ...]:
         """For each lane, one of the attributes that say nothing of the ground truth."""

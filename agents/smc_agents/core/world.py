@@ -12,7 +12,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 
 from smc_agents.core.arguments import require_aids, whole_number
-from smc_agents.core.batches import Batch, babbling, copied
+from smc_agents.core.batches import Batch, babbling, copied, map_arrays
 from smc_agents.core.life import Changes, Life
 from smc_agents.core.meter import Meter
 from smc_agents.core.metered import MeteredEnv, MeteredVectorEnv
@@ -121,7 +121,7 @@ class World:
                         actions = next(babble)
                     else:  # copies, so that no edit by a policy can reach the stream
                         actions, state = respond(copied(seen), state, starts.copy())
-                        actions = copied(actions)
+                        actions = map_arrays(np.array, actions)
                     step, seen = step_and_reset(envs, seen, actions, lanes, starts)
                     if seen is step.next_observation:  # no episode ended
                         seen, starts = seen if respond is None else copied(seen), no_starts

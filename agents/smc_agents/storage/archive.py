@@ -139,7 +139,9 @@ def _encode(value: Any, arrays: dict[str, Any], name: str, depth: int) -> Any:
     if isinstance(value, np.random.Generator) and type(value.bit_generator) is np.random.PCG64:
         return {"generator": value.bit_generator.state}
     if isinstance(value, spaces.Space | Transitions) and tag in _RECORDS:
-        return {tag: inner({field: getattr(value, field) for field in _RECORDS[tag][1]})}
+        fields = {field: getattr(value, field) for field in _RECORDS[tag][1]}
+        whole = {field: int(part) for field, part in fields.items() if isinstance(part, np.integer)}
+        return {tag: inner(fields | whole)}  # each array costs an entry, and so time
     if any(base.__module__.partition(".")[0] == "torch" for base in kind.__mro__):
         from smc_agents.storage.torch_parts import pack
 

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from tqdm import tqdm
 
 from smc_envs.core.checks import one_of
 from smc_envs.vision.photos import count_pixels, find_photos, read_grey
@@ -143,6 +142,8 @@ def _stamped(file: Path) -> tuple[Path, int, int]:
 def _user_scenes(
     path: Path, files: tuple[tuple[Path, int, int], ...], split: str, view: int
 ) -> Scenes:
+    from tqdm import tqdm  # built-in scenes start sooner without it
+
     _require_memory(path, sum(count_pixels(file) for file, _, _ in files))
     # Ordered by content: names cannot move an image between splits, nor copies put it in both.
     by_content: dict[str, Picture] = {}

@@ -8,6 +8,7 @@ import numpy as np
 from gymnasium import spaces
 
 GOAL = "goal"
+_DRAWS_AHEAD = 4096
 
 Batch = Any
 
@@ -65,24 +66,32 @@ def leading_shape(batch: Batch, space: spaces.Space, name: str) -> tuple[int, ..
 
 
 def random_actions(space: spaces.Space, count: int, rng: np.random.Generator) -> Batch:
-    return next(babbling(space, count, rng, ahead=1))
+    return next(babbling(space, count, rng, batches=1))
 
 
 def babbling(
-    space: spaces.Space, count: int, rng: np.random.Generator, ahead: int
+    space: spaces.Space, count: int, rng: np.random.Generator, batches: int
 ) -> Iterator[Batch]:
-    """Batches of `count` uniform actions. Continuous ones are drawn `ahead` batches at a time."""
-    while isinstance(space, spaces.Discrete):
-        yield rng.integers(space.start, space.start + space.n, count)
-    if isinstance(space, spaces.Box) and space.dtype.kind == "f":
-        # `uniform` with array bounds, or even broadcasting, would cost a fifth of a batch step.
+    """So many `batches` of `count` uniform actions. Drawing several at a time is faster."""
+    ahead = _DRAWS_AHEAD // (count + 1) + 1
+    blocks = (min(ahead, left) for left in range(batches, 0, -ahead))
+    if isinstance(space, spaces.Discrete):
+        for block in blocks:
+            yield from rng.integers(space.start, space.start + space.n, (block, count))
+    elif isinstance(space, spaces.Box) and _is_bounded_float(space):
+        # `uniform` with array bounds, or even broadcasting them, would cost a fifth of a step.
         low, span = np.empty((2, count, *space.shape))
         low[:], span[:] = space.low, space.high - space.low
-        while np.isfinite(span).all():
-            draws = rng.random((ahead, *span.shape))
+        for block in blocks:
+            draws = rng.random((block, *span.shape))
             draws *= span
             draws += low
             yield from draws.astype(space.dtype)
-    while True:
-        space.seed(int(rng.integers(2**31)))
-        yield map_arrays(lambda *each: np.array(each), *(space.sample() for _ in range(count)))
+    else:
+        for _ in range(batches):
+            space.seed(int(rng.integers(2**31)))
+            yield map_arrays(lambda *each: np.array(each), *(space.sample() for _ in range(count)))
+
+
+def _is_bounded_float(space: spaces.Box) -> bool:
+    return space.dtype.kind == "f" and bool(np.isfinite(space.high - space.low).all())

@@ -19,7 +19,6 @@ from smc_agents.core.metered import MeteredEnv, MeteredVectorEnv
 from smc_agents.core.transitions import Transitions
 
 _MAX_NATIVE_LANES, _MAX_LOOPED_LANES = 1024, 32
-_DRAWS_AHEAD = 4096
 STEPS_PER_LANE = 256  # enough for most episodes to run to their end
 
 Respond = Callable[[Batch, Any, np.ndarray], tuple[Batch, Any]]
@@ -115,7 +114,7 @@ class World:
                 seen, state = envs.reset()[0], None
                 lanes, starts = np.arange(width), np.ones(width, bool)
                 no_starts = ~starts
-                babble = babbling(self.action_space, width, self.rng, _DRAWS_AHEAD // width + 1)
+                babble = babbling(self.action_space, width, self.rng, self.steps_left // width)
                 while meter.used + width <= meter.budget:
                     if respond is None:
                         actions = next(babble)

@@ -32,6 +32,13 @@ test: install docs
 	$(BIN)/mypy
 	OMP_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses $(JOBS)
 
+# Other RL libraries, in an environment of their own: Tianshou needs older pandas and filelock.
+test-outside:
+	$(PYTHON) -m venv .venv-outside
+	grep -v -e ^pandas== -e ^filelock== constraints.txt > .venv-outside/constraints.txt
+	.venv-outside/bin/pip install --constraint .venv-outside/constraints.txt --editable '.[outside]'
+	OMP_NUM_THREADS=1 .venv-outside/bin/pytest --quiet tests/outside
+
 docs: install
 	rm -rf build/pages
 	mkdir -p build/pages

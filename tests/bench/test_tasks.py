@@ -107,18 +107,18 @@ def test_a_learner_that_does_not_know_its_body_is_asked_for_it():
 
 
 class Riddle(gym.Env):
-    """The last of eight answers pays, three times over. Some episodes show whether it did."""
+    """The last of eight answers pays, three times over. The next reading shows whether it did."""
 
     observation_space = gym.spaces.Discrete(2)
     action_space = gym.spaces.Discrete(8)
 
     def reset(self, *, seed=None, options=None):
-        self.left, self.tells = 3, seed is not None and seed % 2 == 1
+        self.left = 3
         return 0, {}
 
     def step(self, action):
         self.left -= 1
-        return int(action == 7 and self.tells), float(action == 7), not self.left, False, {}
+        return int(action == 7), float(action == 7), not self.left, False, {}
 
 
 class Crammer:

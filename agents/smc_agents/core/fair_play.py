@@ -43,7 +43,7 @@ def play_fairly(
 
     # With the same draws, a lane acts the same whatever the other lanes show.
     lane = int(together.lengths.argmax())
-    if _acts_alike(together, perform(_copy(untouched), [lane] * count), lane):
+    if _acts_alike(together, perform(_Lockstep(_copy(untouched), lane), [lane] * count), lane):
         return together
     # That can also be how it draws by chance. Alone, an episode is fair in either case.
     progress = tqdm(everything, "Episodes one by one", delay=2, leave=False)
@@ -58,6 +58,18 @@ def play_fairly(
             "one. predict may remember only its own episode; do the learning in learn(world)"
         )
     return alone
+
+
+class _Lockstep(NamedTuple):
+    """All lanes take one lane's actions, so in one episode the others show nothing new."""
+
+    policy: Policy
+    lane: int
+
+    def predict(self, observations: Any, **keywords: Any) -> tuple[Any, Any]:
+        actions, state = self.policy.predict(observations, **keywords)
+        lanes = np.full(len(keywords["episode_start"]), self.lane)
+        return rows(map_arrays(np.asarray, actions), lanes), state
 
 
 def _copy(policy: Policy) -> Policy:

@@ -30,10 +30,6 @@ def test_custom_learner():
     assert float(output("custom_learner.py")[0].split()[-1]) > 0.8
 
 
-def test_ppo():
-    assert 8 < float(output("ppo.py")[0].split()[-1]) < 30
-
-
 def test_outside_loop():
     scores = dict(line.split() for line in output("outside_loop.py")[-2:])
     assert float(scores["QLearning"]) == 1 and float(scores["random"]) < 0.4

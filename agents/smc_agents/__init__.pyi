@@ -15,6 +15,7 @@ from .permutations.algebra import ActionAlgebra as ActionAlgebra
 from .permutations.graph import UndecidableError as UndecidableError
 from .permutations.permutation import PermutationLearner as PermutationLearner
 from .permutations.soft_permutation import SoftPermutationLearner as SoftPermutationLearner
+from .rl.inverse_model import InverseModelLearner as InverseModelLearner
 from .rl.sb3 import SB3Learner as SB3Learner
 from .storage.loading import load as load
 from .storage.loading import pretrained as pretrained

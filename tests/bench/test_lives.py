@@ -32,6 +32,7 @@ SMALL_LIVES = {
     "dqn": (SEARCH, 700),
     "sac": (ARM, 2100),
     "recurrent-ppo": (HOMING, 200),
+    "inverse-model": (SEARCH, 300),
     "nearest-brightness": (SEARCH, 9),
     "nearest-histogram": (SEARCH, 9),
     "random": (SEARCH, 9),

@@ -50,6 +50,11 @@ def _rl(name: str) -> Callable[..., Any]:
     return build
 
 
+def _inverse_model(task: Task, **arguments: Any) -> Any:
+    usual = {"horizon": 1} if task.traits.family == "retina" else {}  # a goal is one saccade away
+    return _plain("InverseModelLearner")(task, **usual | arguments)
+
+
 def _oracle(task: Task, **arguments: Any) -> Oracle:
     if not task.traits.has_oracle:
         raise UnsupportedError("this task has no oracle")
@@ -94,6 +99,7 @@ LEARNERS = {
     "dqn": Preset("Stable-Baselines3's DQN", _rl("dqn")),
     "sac": Preset("Stable-Baselines3's SAC", _rl("sac")),
     "recurrent-ppo": Preset("sb3-contrib's RecurrentPPO", _rl("recurrent-ppo")),
+    "inverse-model": Preset("PPO's network, trained on hindsight goals", _inverse_model),
     "nearest-brightness": Preset(
         "a control: the field as bright as the goal", _shortcut(1), learns=False
     ),

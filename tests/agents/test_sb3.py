@@ -312,7 +312,7 @@ def test_a_cued_trend_holds_the_last_reading_with_the_cue_on():
 def test_the_ppo_preset_learns_to_follow_the_surface():
     task = TASKS["arm-follow"]
     world = task.world(700_000, seed=100)
-    learner = baseline("ppo", "arm", world.action_space, num_envs=64, batch_size=1024).learn(world)
+    learner = baseline("ppo", "arm", world.action_space, num_envs=64).learn(world)
     assert task.score(learner, 100)["mean_return"] > 0.55  # resting on the surface earns 0.5
 
 

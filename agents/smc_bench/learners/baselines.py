@@ -58,8 +58,9 @@ _PRESETS: dict[str, tuple[Any, dict[str, Settings]]] = {
             "arm": {
                 "num_envs": 256,
                 "n_steps": 240,
-                "batch_size": 2048,
+                "batch_size": 1024,
                 "n_epochs": 2,
+                "ent_coef": -0.005,  # with noisy actions it pays to rush, and run out of reach
                 "learning_rate": LinearSchedule(1e-3, 1e-4, 1),
                 "policy_kwargs": _NARROW | {"log_std_init": -1},
             },

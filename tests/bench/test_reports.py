@@ -130,6 +130,25 @@ def test_equal_learners_are_seldom_told_apart_however_many(seeds):
     assert np.mean(corrected) <= 0.06 < 0.15 < np.mean(raw)
 
 
+def test_a_references_seeds_are_one_group_whatever_their_budgets():
+    first, second = runs("random", [0.1, 0.3], reference=True)
+    report([first, second | {"steps": 5}])
+    assert table("scores")[["seeds", "mean"]].to_numpy().tolist() == [[2, 0.2]]
+
+
+@pytest.mark.parametrize(
+    ("records", "shown"),
+    [
+        ([trouble(runs("a", [0])[0], "unsupported", reason="no")], "a is unsupported"),
+        ([trouble(runs("a", [0])[0], "failed", reason="killed")], "no traceback"),
+        (runs("a", [0.5, float("nan")]), "1 of 2 seeds: no finite score"),
+        (runs("a", [-1234.5]) + runs("b", [-9], cpu_seconds=0), "<b>-1,234</b>"),
+    ],
+)
+def test_a_report_needs_little(records, shown):
+    assert summary_text(report(records)).startswith("task") and shown in text("report.html")
+
+
 def test_swept_values_are_columns_and_never_share_a_group():
     values = [None, "none", 1, "1", 1.5, [6, 9], True]
     swept = [

@@ -162,15 +162,18 @@ def grouped(runs: list[Record]) -> list[Group]:
     def settings(run: Record, prefix: str) -> Settings:
         return tuple(sorted(pair for pair in run["settings"].items() if pair[0].startswith(prefix)))
 
+    def budget(run: Record) -> int:
+        return 0 if run["reference"] else run["steps"]  # a reference's seeds may differ in it
+
     groups = []
     for task, of_task in split(runs, lambda run: run["task"]).items():
         for env, of_env in split(of_task, lambda run: settings(run, "env.")).items():
             of_env.sort(key=lambda run: run["reference"])
             variants = split(of_env, lambda run: (run["learner"], settings(run, "learner.")))
             for (learner, arguments), own in variants.items():
-                own.sort(key=lambda run: (run["steps"], run["seed"]))
-                for steps, seeds in split(own, lambda run: run["steps"]).items():
-                    groups.append(Group(task, env, learner, arguments, steps, seeds))
+                own.sort(key=lambda run: (budget(run), run["seed"]))
+                for seeds in split(own, budget).values():
+                    groups.append(Group(task, env, learner, arguments, seeds[0]["steps"], seeds))
     return groups
 
 

@@ -83,12 +83,13 @@ def difference_table(tests: list[Difference]) -> pd.DataFrame:
 
 def curve_table(groups: list[Group]) -> pd.DataFrame:
     rows = [
-        (group, {"seed": run["seed"], **point})
+        (group, {"steps": run["steps"], "seed": run["seed"], **point})
         for group in groups
         for run in group.runs
         for point in run.get("curve", [])
     ]
     table, first = _table(rows, ["seed", "at", "score"]), [*NAMES, "seed", "at", "score"]
+    table["steps"] = [row["steps"] for _, row in rows]
     return table[[*first, *table.columns.drop(first)]]
 
 

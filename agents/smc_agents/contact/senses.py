@@ -3,6 +3,7 @@
 import numpy as np
 
 _LAGS = (1, 2, 4, 8, 16)  # steps over which earlier commands may still move the body
+_PASSES = 4
 
 
 def fit_senses(commands: np.ndarray, readings: np.ndarray, valid: np.ndarray) -> np.ndarray:
@@ -20,8 +21,12 @@ def fit_senses(commands: np.ndarray, readings: np.ndarray, valid: np.ndarray) ->
     posture = np.arange(joints + 1) != touch
     # The slower an episode, the less the body's inertia blurs it.
     calm = 1 / ((changes[0] ** 2).mean(axis=(1, 2)) + 1e-4)
-    trust = np.repeat(calm, valid.sum(axis=1))[:, None]
-    effects = np.linalg.lstsq(trust * causes, trust * seen)[0]
+    trust = calm = np.repeat(calm, valid.sum(axis=1))[:, None]
+    for _ in range(_PASSES):  # steps that fit badly, as when a motor is at its limit, count less
+        effects = np.linalg.lstsq(trust * causes, trust * seen)[0]
+        misfit = np.linalg.norm((seen - causes @ effects)[:, posture], axis=1, keepdims=True)
+        typical = np.median(misfit[calm >= calm.max() / 2]) + 1e-12
+        trust = calm / np.hypot(1, misfit / typical)
 
     senses = np.zeros((joints + 2, joints + 1))
     undo = np.linalg.pinv(effects[:joints, posture])

@@ -23,7 +23,7 @@ class Journal:
         self._entries: list[np.ndarray] = []  # steps, a checksum of the genomes, their fitness
         self._position = 0
         self._written = time.monotonic()
-        if path is not None and Path(path).exists():
+        if path is not None and Path(path).expanduser().exists():
             saved = read_archive(path, "checkpoint")
             if saved["run"] != run:
                 raise ValueError(

@@ -108,6 +108,14 @@ def test_an_algorithm_that_counts_in_episodes_stops_at_the_budget_too():
     assert world.steps_used == 700
 
 
+def test_settings_may_be_written_as_sb3s_users_write_them():
+    settings = {"buffer_size": 1e6, "learning_starts": 1e3, "verbose": False}
+    learner = SB3Learner(
+        DQN, num_envs=4, train_freq=(1, "episode"), max_grad_norm=np.inf, **settings
+    )
+    assert learner.learn(World("CartPole-v1", 50)).model.num_timesteps == 50
+
+
 def test_ars_updates_as_often_in_eight_lanes_as_in_one():
     learner = SB3Learner(ARS, num_envs=8, n_delta=1).learn(World("Pendulum-v1", 900))
     assert learner.model._n_updates == 2  # of two episodes of 200 steps each
@@ -118,9 +126,12 @@ def test_ars_updates_as_often_in_eight_lanes_as_in_one():
     ("settings", "message"),
     [
         ({"gama": 0}, "PPO has no 'gama'; accepted: learning_rate.*num_envs"),
-        ({"gamma": "high"}, "gamma must be a finite number"),
-        ({"learning_rate": "fast"}, "learning_rate must be a finite number"),
+        ({"gamma": "high"}, "gamma must be a number"),
+        ({"learning_rate": "fast"}, "learning_rate must be a number"),
         ({"n_epochs": 2.5}, "n_epochs must be a whole number"),
+        ({"policy_kwargs": 3}, "policy_kwargs must be a dict"),
+        ({"env": "CartPole-v1"}, "PPO has no 'env'"),
+        ({"callback": "log"}, "callback must be"),
         ({"use_sde": "no"}, "use_sde must be True or False"),
         ({"standardise": "no"}, "standardise must be True or False"),
         ({"history": [0]}, "history must be a whole number"),
@@ -366,3 +377,13 @@ def test_the_bridge_shows_history_and_final_observations():
     np.testing.assert_allclose(second[0][0, 3:], [0, 0, 0, 0.2, 0.2])
     np.testing.assert_allclose(final[3:], [*first[0][0, :3], 0.4, 0.4])
     assert final[1] > second[0][0, 1] > first[0][0, 1] > 0
+
+
+@pytest.mark.parametrize("name", ["ppo", "sac", "recurrent-ppo"])
+@pytest.mark.parametrize("task", ["retina-search-continuous", "ceiling-homing-continuous"])
+def test_presets_train_continuous_motors_on_the_shaped_reward(name, task):
+    task = TASKS[task]
+    world = task.world(64, seed=0)
+    model = baseline(name, task.traits.family, world.action_space).learn(world).model
+    rewards = (model.replay_buffer if name == "sac" else model.rollout_buffer).rewards
+    assert len(np.unique(rewards)) > 10  # the task's own is nearly always 0

@@ -33,7 +33,7 @@ with require_extra("rl"):
     from smc_agents.rl.bridge import Bridge
     from smc_agents.rl.inputs import Inputs
     from smc_agents.rl.names import from_names, to_names
-    from smc_agents.rl.settings import Settings, check_settings, fit, flag, with_defaults
+    from smc_agents.rl.settings import Settings, checked, fit, flag, with_defaults
 
 _PREPROCESSING = list(inspect.signature(Inputs).parameters)[2:]
 _MAX_DEVIATIONS = 5.0  # a normalised input is clipped there
@@ -98,10 +98,11 @@ class SB3Learner(Agent):
     ) -> None:
         if not (isinstance(algorithm, type) and issubclass(algorithm, BaseAlgorithm)):
             raise ValueError(f"algorithm must be a class such as PPO; got {algorithm!r}")
-        check_settings(algorithm, kwargs, list(inspect.signature(SB3Learner).parameters)[1:-1])
+        ours = list(inspect.signature(SB3Learner).parameters)[1:-1]
+        self.kwargs, self.callback = checked(algorithm, kwargs, ours), callback
+        _as_callback(callback)
         aliases = [name for name, kind in algorithm.policy_aliases.items() if kind is policy]
         self.algorithm, self.policy = algorithm, aliases[0] if aliases else policy
-        self.kwargs, self.callback = copy.deepcopy(kwargs), callback
         self.num_envs = whole_number("num_envs", num_envs, 1)
 
         self.standardise = flag("standardise", standardise)
@@ -252,7 +253,11 @@ class SB3Learner(Agent):
 def _as_callback(callback: Any) -> BaseCallback:
     if isinstance(callback, list | tuple):
         return CallbackList([_as_callback(each) for each in callback])
-    return callback if isinstance(callback, BaseCallback) else ConvertCallback(callback)
+    if isinstance(callback, BaseCallback):
+        return callback
+    if not (callback is None or callable(callback)):
+        raise ValueError(f"callback must be SB3's, a function, or a list of them; got {callback!r}")
+    return ConvertCallback(callback)
 
 
 def _each(check: Any, name: str, values: Any, *bounds: float) -> list[Any]:

@@ -30,7 +30,7 @@ SMALL_LIVES = {
     "contact": (ARM, 30_000),
     "ppo": (SEARCH, 600),
     "dqn": (SEARCH, 700),
-    "sac": (ARM, 2100),
+    "sac": (ARM, 8400),
     "recurrent-ppo": (HOMING, 200),
     "inverse-model": (SEARCH, 300),
     "nearest-brightness": (SEARCH, 9),

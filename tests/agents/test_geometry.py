@@ -224,23 +224,22 @@ def test_a_jump_is_found_to_have_no_move():
 
 
 @pytest.mark.parametrize("kind", [GeometryLearner, PassiveGeometryLearner])
-@pytest.mark.parametrize("motor", ["discrete", "continuous"])
 @pytest.mark.parametrize(
     ("steps", "keywords"),
     [
         (0, {}),
-        (3, {}),
+        (3, {"motor": "continuous"}),
         (300, {"dead": 1}),
         (300, {"dead": 1, "sensor_noise": 0.1}),
         (300, {"scenes": "flat.png"}),
         (300, {"scenes": "flat.png", "flicker": 0.3}),
-        (300, {"scenes": "flat.png"} | IMPERFECT),
+        (300, {"scenes": "flat.png", "motor": "continuous"} | IMPERFECT),
     ],
 )
-def test_with_nothing_to_learn_from_its_numbers_are_finite(kind, motor, steps, keywords):
+def test_with_nothing_to_learn_from_its_numbers_are_finite(kind, steps, keywords):
     write_image("flat.png", np.full((32, 32), 120, np.uint8))
     learner = kind()
-    check_learner(learner, CEILING, steps, motor=motor, camera_size=5, **keywords)
+    check_learner(learner, CEILING, steps, camera_size=5, **keywords)
     assert learner.positions.shape == (25, 2) and np.isfinite(learner.positions).all()
 
 

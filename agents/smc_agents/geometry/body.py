@@ -25,8 +25,8 @@ from smc_agents.geometry.texture import (
 
 _SOURCES = 8  # sensels that a prediction draws on
 _MOVERS = 4  # of them, those whose places it helps to correct
-_WEIGHT_OF_STILLS = 0.2  # beside transitions: scenes are only roughly the same in all directions
 _LEAST_DOUBT = 0.1
+_SETTLED = 0.025  # a step this small ends the refinement
 
 
 class Sample(NamedTuple):
@@ -164,16 +164,20 @@ def fit_body(
     layout = stills.find_layout(responses.to_light(curves, readings))
     body = Body(alive, curves, layout, 0.0, Motor(np.empty((0, 3))), np.empty(0, bool))
     body = fit_motor(_with_noise(body, sample), sample, is_discrete, rng)
-    return refine_body(refine_body(body, sample.head(1024)), sample)
+    if len(sample.before) > 1024:  # the first rounds need few rows
+        body = refine_body(body, sample.head(1024))
+    return refine_body(body, sample)
 
 
 def refine_body(body: Body, sample: Sample) -> Body:
     """Improve all of a body that is roughly right."""
     light = body.light(np.concatenate([sample.before, sample.after]))
     scatter = stills.scatter_of(body.layout.places, light)
-    for _ in range(3):
-        body = replace(body, layout=stills.refine_texture(body.layout, scatter))
-        body = _refine_all(body, sample, scatter)
+    for number in range(6):
+        last = stills.refine_texture(body.layout, scatter)
+        body = _refine_all(replace(body, layout=last), sample, scatter)
+        if number and (body.layout.places - last.places).std() < _SETTLED:
+            break
     return _with_flicker(_with_noise(body, sample), sample.head(1024))
 
 
@@ -209,8 +213,8 @@ def _refine_all(body: Body, sample: Sample, scatter: np.ndarray) -> Body:
     """One Gauss-Newton step for the places and the motor together, and one for the curves."""
     misfit = body.misfit(sample)
     information, slope = _evidence_of_moves(body, sample, misfit)
-    size, weight = 2 * len(body.curves), _WEIGHT_OF_STILLS * len(sample.before)
-    still_information, still_slope = stills.evidence_of_stills(body.layout, scatter)
+    size, weight = 2 * len(body.curves), len(sample.before)
+    still_information, still_slope = stills.evidence_of_stills(*stills.hazy(body.layout, scatter))
     information[:size, :size] += weight * still_information
     slope[:size] += weight * still_slope
     step = _solve(information, slope)

@@ -18,27 +18,22 @@ from smc_agents.geometry.moves import Motor
 from smc_agents.geometry.places import Layout
 from smc_agents.geometry.responses import FEWEST_SENSELS, living
 from smc_agents.geometry.search import Habits, Memory, Search
-from smc_agents.geometry.stream import Interface, Reservoir
+from smc_agents.geometry.stream import Interface, Reservoir, short_walks
 from smc_agents.geometry.texture import as_pairs
 from smc_agents.geometry.watch import Watch, start_watch
 
 BLAS = ThreadpoolController().select(user_api="blas")
 
-_BLOCK = 100  # transitions that are watched together, and that the first fit takes
+_BLOCK = 100  # transitions that are watched together
 _GROWTH = 3  # of the experience, from one fit to the next
 _KEPT, _KEPT_GOALS = 4096, 700
-
-
-def lanes_in(world: World) -> int:
-    """Enough lanes for varied scenery, and few enough that a change is soon noticed."""
-    return min(world.lanes_for(20), 50)
 
 
 class GeometryLearner(StreamLearner):
     """Finds where its sensels look and what its commands do, and seeks goals by what it found.
 
-    It babbles, and never sees a reward. If its predictions begin to fail, it keeps what still
-    holds of its body and learns the rest again.
+    It babbles in short walks, and never sees a reward. If its predictions begin to fail, it keeps
+    what still holds of its body and learns the rest again.
 
     Observations are a `Box` or a `Dict` of them, of 9 to 1,500 sensels in all. Actions are
     `Discrete`, or a bounded `Box` of floats. Other spaces raise `ValueError`. To act, it needs a
@@ -76,7 +71,7 @@ class GeometryLearner(StreamLearner):
 
     def learn_from(self, world: World) -> None:
         self.setup(world.observation_space, world.action_space, world.rng)
-        for transitions in world.stream(self.explore, self.num_envs or lanes_in(world)):
+        for transitions in short_walks(world, self.explore, self.num_envs):
             self.observe(transitions)
         if self._sample.seen > 1.25 * self._fitted:
             self.refit()
@@ -96,7 +91,10 @@ class GeometryLearner(StreamLearner):
                 block, rows = [part[:_BLOCK] for part in rows], [part[_BLOCK:] for part in rows]
                 self._take(block, self._seen - len(rows[0]))
         self._waiting = [tuple(part.copy() for part in rows)]
-        if self._sample.seen >= _GROWTH * self._fitted:
+        # After a change it fits at once. The very first fit has more to find, and waits for more.
+        if self._sample.seen >= _GROWTH * (
+            self._fitted if self._body else max(self._fitted, _BLOCK)
+        ):
             self.refit()
 
     def refit(self) -> None:
@@ -193,8 +191,8 @@ class GeometryLearner(StreamLearner):
         self.require_spaces()
         if not self._body:
             raise RuntimeError(
-                f"this GeometryLearner has not found its body: it needs {_BLOCK} transitions or "
-                f"more, in which at least {FEWEST_SENSELS} sensels vary with their neighbours"
+                "this GeometryLearner has not found its body: it needs some hundreds of "
+                f"transitions, in which {FEWEST_SENSELS} or more sensels vary with their neighbours"
             )
         return self._body
 

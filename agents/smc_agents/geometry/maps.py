@@ -73,7 +73,8 @@ def brush_of(spectrum: np.ndarray, places: np.ndarray) -> Kriging:
 
 def look_of(chain: Chain, light: np.ndarray, noise: np.ndarray) -> Look:
     light, noise = (np.ascontiguousarray(values[:, chain.order]) for values in (light, noise))
-    return Look(light, noise, *_gauge(chain, light, noise))
+    levels = _levels(chain, light.T.copy(), noise.T.copy()).T.astype(np.uint8, order="C")
+    return Look(light, noise, levels, *_guesses(chain, light, noise, levels))
 
 
 @kernel
@@ -86,44 +87,51 @@ def _log(value: np.float32) -> np.float32:
 
 
 @kernel
-def _gauge(
-    chain: Chain, light: np.ndarray, noise: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The likeliest contrast around each sensel, and its guess at that contrast."""
-    (parents, weights, doubt), contrasts = chain.kriging, chain.contrasts
-    levels = np.empty(light.shape, np.uint8)
-    guess, spread = np.empty_like(light), np.empty_like(light)
-    guesses, spreads, costs = np.empty_like(doubt), np.empty_like(doubt), np.empty_like(doubt)
-    totals = np.empty_like(contrasts)
-    for lane in range(len(light)):
-        for sensel in range(len(doubt)):
-            for level in range(len(CONTRASTS)):
-                guesses[sensel, level] = 0
-                spreads[sensel, level] = contrasts[level] * doubt[sensel, level]
-            for rank in range(parents.shape[1]):
-                parent = parents[sensel, rank]
-                value, variance = light[lane, parent], noise[lane, parent]
-                for level in range(len(CONTRASTS)):
-                    guesses[sensel, level] += weights[sensel, rank, level] * value
-                    spreads[sensel, level] += weights[sensel, rank, level] ** 2 * variance
-            value, own = light[lane, sensel], noise[lane, sensel]
-            for level in range(len(CONTRASTS)):
-                variance = spreads[sensel, level] + own
-                cost = (value - guesses[sensel, level]) ** 2 / variance + _log(variance)
-                costs[sensel, level] = cost
-        costs[0] = 0
-        for sensel in range(len(doubt)):
+def _levels(chain: Chain, light: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """The likeliest contrast around each sensel. All are `[sensel, lane]`, for SIMD's sake."""
+    parents, weights, doubt = chain.kriging
+    lanes = light.shape[1]
+    levels, least = np.zeros(light.shape, np.int32), np.full_like(light, np.inf)
+    costs, misses, totals = np.zeros_like(light), np.empty(lanes, f32), np.empty(lanes, f32)
+    for level, contrast in enumerate(chain.contrasts):
+        for sensel in range(1, len(light)):
+            for lane in range(lanes):
+                misses[lane] = light[sensel, lane]
+                totals[lane] = contrast * doubt[sensel, level] + noise[sensel, lane]
+            for rank, parent in enumerate(parents[sensel]):
+                weight = weights[sensel, rank, level]
+                for lane in range(lanes):
+                    misses[lane] -= weight * light[parent, lane]
+                    totals[lane] += weight * weight * noise[parent, lane]
+            for lane in range(lanes):
+                costs[sensel, lane] = misses[lane] ** 2 / totals[lane] + _log(totals[lane])
+        for sensel in range(len(light)):
             totals[:] = 0
-            for rank in range(len(chain.say)):
-                other, say = chain.around[sensel, rank], chain.say[rank]
-                for level in range(len(CONTRASTS)):
-                    totals[level] += say * costs[other, level]
-            best = 0
-            for level in range(len(CONTRASTS)):
-                best = level if totals[level] < totals[best] else best
-            levels[lane, sensel] = best
-            guess[lane, sensel], spread[lane, sensel] = guesses[sensel, best], spreads[sensel, best]
-    return levels, guess, spread
+            for rank, other in enumerate(chain.around[sensel]):
+                say = chain.say[rank]
+                for lane in range(lanes):
+                    totals[lane] += say * costs[other, lane]
+            for lane in range(lanes):
+                if totals[lane] < least[sensel, lane]:
+                    levels[sensel, lane], least[sensel, lane] = level, totals[lane]
+    return levels
+
+
+@kernel
+def _guesses(
+    chain: Chain, light: np.ndarray, noise: np.ndarray, levels: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    parents, weights, doubt = chain.kriging
+    guesses, spreads = np.empty_like(light), np.empty_like(light)
+    for lane in range(len(light)):
+        for sensel, level in enumerate(levels[lane]):
+            guess, spread = f32(0), chain.contrasts[level] * doubt[sensel, level]
+            for rank in range(parents.shape[1]):
+                parent, weight = parents[sensel, rank], weights[sensel, rank, level]
+                guess += weight * light[lane, parent]
+                spread += weight * weight * noise[lane, parent]
+            guesses[lane, sensel], spreads[lane, sensel] = guess, spread
+    return guesses, spreads
 
 
 @kernel

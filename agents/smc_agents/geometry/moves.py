@@ -13,7 +13,7 @@ from smc_agents.geometry.texture import CELL, as_pairs, grid_around, nearest
 _ROWS, _ROWS_PER_ACTION = 192, 24  # transitions that the search for first moves looks at
 _PROBES = 100
 _TRIALS = 1000  # of random sample consensus
-_CLEAR_MATCH = 0.2  # the correlation of details that chance, as after a jump, does not reach
+_CLEAR_MATCH = 6.0  # in standard errors; after a jump, the best of all moves stays below it
 
 
 class Motor(NamedTuple):
@@ -166,5 +166,5 @@ def _match(
             start += count
             if total * scale > scores[group]:
                 best[group], scores[group] = move, total * scale
-                strengths[group] = total / overlap / count
+                strengths[group] = total / np.sqrt(overlap * count)
     return best, strengths

@@ -12,8 +12,8 @@ from smc_agents.core.transitions import Transitions
 from smc_agents.core.world import World
 from smc_agents.geometry import places as stills
 from smc_agents.geometry import responses
-from smc_agents.geometry.learner import BLAS, lanes_in
-from smc_agents.geometry.stream import Interface, Reservoir
+from smc_agents.geometry.learner import BLAS
+from smc_agents.geometry.stream import Interface, Reservoir, short_walks
 from smc_agents.geometry.texture import as_pairs
 
 _KEPT = 16_384  # twice the readings that `GeometryLearner` keeps
@@ -41,7 +41,7 @@ class PassiveGeometryLearner(StreamLearner):
 
     def learn_from(self, world: World) -> None:
         self.setup(world.observation_space, world.action_space, world.rng)
-        for transitions in world.stream(self.explore, self.num_envs or lanes_in(world)):
+        for transitions in short_walks(world, self.explore, self.num_envs):
             self.observe(transitions)
         _ = self.positions  # so that the fit counts as time spent learning
 
@@ -84,5 +84,16 @@ def _places_of(readings: np.ndarray) -> np.ndarray:
         weights = 1 / (errors.var(axis=1, keepdims=True) + errors**2 / 4 + 1e-7)
         curves = responses.refine_curves(curves, light - errors, 0.7 * errors, weights)
         light = responses.to_light(curves, readings)
-        layout = stills.fit_stills(layout, stills.scatter_of(layout.places, light), 2)
+        layout = stills.fit_stills(
+            layout, stills.scatter_of(layout.places, light, tolerance=0.6), 2
+        )
+    # Fine detail places neighbours best, but coarse detail says more of the stretch of the whole.
+    for _ in range(4):
+        places, scatter = layout.places, stills.scatter_of(layout.places, light)
+        information, slope = stills.evidence_of_stills(*stills.hazy(layout, scatter))
+        ways = np.array([places, places.conj(), 1j * places.conj()])
+        flat = np.hstack([ways.real, ways.imag])
+        step = np.linalg.lstsq(flat @ information @ flat.T, flat @ slope)[0]
+        stretched = layout._replace(places=places + step[1:].clip(-0.1, 0.1) @ ways[1:])
+        layout = stills.refine_texture(stretched, scatter)
     return layout.places

@@ -1,14 +1,19 @@
 """Where the sensels look, from still readings alone: near sensels read alike."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg, special
+from scipy.sparse import csgraph
 
-from smc_agents.geometry.texture import WIDTHS, bells, nearest, spacing
+from smc_agents.geometry.texture import WIDTHS, as_pairs, bells, nearest, spacing
 
 CONTRASTS = 2.5 ** np.arange(-4.0, 12.0)  # in units of the noise's variance
 _NOISES = 1e-7 * 1.5 ** np.arange(32)  # variances of light that are tried
+_HAZE = 4.0  # in halves of the variance of neighbours' differences
+_STRIPES = 0.22  # a reading whose gradients line up this well counts a quarter
 
 
 class Layout(NamedTuple):
@@ -21,21 +26,31 @@ class Layout(NamedTuple):
 
 def find_layout(light: np.ndarray) -> Layout:
     """The likeliest layout for readings `[row, sensel]`."""
-    layout = first_layout(_scatter(light, np.ones(len(light))))
-    for _ in range(3):
-        layout = fit_stills(layout, scatter_of(layout.places, light), 4)
+    scatter = _scatter(light, np.ones(len(light)))
+    differences = scatter.diagonal()[:, None] + scatter.diagonal() - 2 * scatter
+    starts = [_layout_at(scale(differences), differences) for scale in (_by_ranks, _by_paths)]
+    scatter = scatter_of(starts[0].places, light)
+    layout = min((fit_stills(start, scatter, 4) for start in starts), key=partial(_cost, scatter))
+    for _ in range(2):
+        layout = fit_stills(layout, scatter_of(layout.places, light), 3)
     return layout
 
 
-def scatter_of(places: np.ndarray, light: np.ndarray) -> np.ndarray:
+def scatter_of(places: np.ndarray, light: np.ndarray, tolerance: float = _STRIPES) -> np.ndarray:
     """`[sensel, sensel]`: the covariance within readings, of which the telling ones count most.
 
-    Flat readings hold mostly noise, and a few of great contrast would drown the rest.
+    Flat readings hold mostly noise, and a few of great contrast would drown the rest. Striped ones
+    would stretch the layout along their stripes.
     """
-    by_sensel, others = np.ascontiguousarray(light.T), nearest(places, places, 9)[1][:, 1:]
-    roughness = sum(((by_sensel[column] - by_sensel) ** 2).mean(axis=0) for column in others.T)
-    roughness = np.maximum(roughness, 1e-9)
-    return _scatter(light, roughness / (roughness + 2 * roughness.mean()) ** 2)
+    around = nearest(places, places, 13)[1]
+    arms = as_pairs(places[around] - places[around].mean(axis=1, keepdims=True))
+    planes = np.zeros((2, len(places), len(places)), np.float32)  # least squares, at each sensel
+    planes[:, around, np.arange(len(places))[:, None]] = np.linalg.pinv(arms, 1e-3).swapaxes(0, 1)
+    down, right = light @ planes
+    roughness = (down**2 + right**2).mean(axis=1, dtype=float) + 1e-12
+    stripes = np.hypot((down**2 - right**2).mean(axis=1), 2 * (down * right).mean(axis=1))
+    evenness = 1 / (1 + (stripes / roughness / tolerance) ** 2) ** 2
+    return _scatter(light, evenness * roughness / (roughness + 2 * roughness.mean()) ** 2)
 
 
 def _scatter(light: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -44,34 +59,55 @@ def _scatter(light: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return (centred.T @ centred).astype(float)
 
 
-def first_layout(scatter: np.ndarray) -> Layout:
-    """Ordinal scaling: places whose distances rank as the sensels' differences do."""
-    count = len(scatter)
-    pairs = np.triu_indices(count, 1)
-    differences = scatter.diagonal()[:, None] + scatter.diagonal() - 2 * scatter
-    order = np.argsort(differences[pairs])
+def _ranked(differences: np.ndarray) -> np.ndarray:
+    """Distances that rank alike. In a plane, the pairs within a distance grow with its square."""
+    pairs, distances = np.triu_indices(len(differences), 1), np.zeros_like(differences)
+    distances[pairs] = np.sqrt(1 + differences[pairs].argsort().argsort())
+    return distances + distances.T
 
-    def ranked(sorted_distances: np.ndarray) -> np.ndarray:
-        distances = np.zeros((count, count))
-        distances[pairs[0][order], pairs[1][order]] = sorted_distances
-        return distances + distances.T
 
-    # In a plane, the number of pairs within a distance grows with its square.
-    squares = ranked(np.arange(1.0, len(order) + 1))
+def _by_ranks(differences: np.ndarray) -> np.ndarray:
+    """Ordinal scaling, by Guttman's rank images. It bridges gaps, but bends a long thin sensor."""
+    first = _ranked(differences)
+    ranks = np.rint(first**2).astype(int)
+    pairs = np.triu_indices(len(first), 1)
+    return _scaled(first, lambda distances: np.append(0, np.sort(distances[pairs]))[ranks])
+
+
+def _by_paths(differences: np.ndarray) -> np.ndarray:
+    """Scaling of the shortest paths from neighbour to neighbour (Isomap)."""
+    steps = _ranked(differences)
+    is_near = steps.argsort(axis=1).argsort(axis=1) <= 8
+    is_near |= csgraph.minimum_spanning_tree(steps).toarray() > 0
+    paths = csgraph.shortest_path(steps * is_near, directed=False)
+    return _scaled(paths, lambda distances: paths)
+
+
+def _scaled(first: np.ndarray, wanted: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    """Places at the distances `wanted`, given their own (SMACOF), from a classical start."""
+    count, squares = len(first), first**2
     centred = squares - squares.mean(axis=0) - squares.mean(axis=1)[:, None] + squares.mean()
     values, vectors = linalg.eigh(-centred / 2, subset_by_index=[count - 2, count - 1])
     places = vectors * np.sqrt(abs(values)) @ [1, 1j]
-
     weights = (1 - np.eye(count)) / (squares + 2 * count)  # near pairs say most
-    spread = linalg.pinvh(np.diag(weights.sum(axis=1)) - weights)
-    for _ in range(60):  # Guttman's rank images and transform
+    spread = linalg.inv(np.diag(weights.sum(axis=1)) - weights + weights.mean())
+    for _ in range(40):
         distances = abs(places[:, None] - places)
-        pulls = weights * ranked(np.sort(distances[pairs])) / np.maximum(distances, 1e-9)
+        pulls = weights * wanted(distances) / np.maximum(distances, 1e-9)
         places = spread @ (pulls.sum(axis=1) * places - pulls @ places)
-        places /= abs(places).max()
-    places /= spacing(places)
-    near = np.median(differences[np.arange(count), nearest(places, places, 2)[1][:, 1]]) + 1e-9
-    return Layout(places, near / 8 * WIDTHS**0.5, np.full(count, near / 8))
+    return places
+
+
+def _layout_at(places: np.ndarray, differences: np.ndarray) -> Layout:
+    neighbours = nearest(places, places, 2)[1][:, 1]
+    variance = np.median(differences[np.arange(len(places)), neighbours]) / 8 + 1e-9
+    return Layout(places / spacing(places), variance * WIDTHS**0.5, np.full(len(places), variance))
+
+
+def _cost(scatter: np.ndarray, layout: Layout) -> float:
+    """Twice a reading's negative log-likelihood, but for a constant."""
+    precision = precision_of(layout)[0]
+    return float((precision * scatter).sum() - np.linalg.slogdet(precision + 1)[1])
 
 
 def precision_of(layout: Layout) -> tuple[np.ndarray, np.ndarray]:
@@ -124,6 +160,12 @@ def moved(layout: Layout, step: np.ndarray) -> Layout:
     """The layout after a step, of which no sensel takes more than half a unit."""
     shifts = [1, 1j] @ step.reshape(2, -1)
     return layout._replace(places=layout.places + shifts / np.maximum(2 * abs(shifts), 1))
+
+
+def hazy(layout: Layout, scatter: np.ndarray) -> tuple[Layout, np.ndarray]:
+    """Both with the finest detail drowned in noise, so that all scales have a say in the places."""
+    haze = _HAZE * (np.median(layout.nuggets) - bells(np.ones(())) @ layout.spectrum)
+    return layout._replace(nuggets=layout.nuggets + haze), scatter + haze * np.eye(len(scatter))
 
 
 def fit_stills(layout: Layout, scatter: np.ndarray, rounds: int) -> Layout:

@@ -1,16 +1,38 @@
-"""Between the env and the geometry: its spaces as plain arrays, and a fair sample of its stream."""
+"""Between the env and the geometry: walks, spaces as plain arrays, and a fair sample."""
 
+from collections.abc import Callable, Iterator
+from contextlib import closing
 from dataclasses import dataclass, field
 
 import numpy as np
 from gymnasium import spaces
+from gymnasium.vector import AutoresetMode
 
 from smc_agents.core.actions import Labels
 from smc_agents.core.batches import Batch, leading_shape
 from smc_agents.core.sensor import Sensor
+from smc_agents.core.transitions import Transitions
+from smc_agents.core.world import World, step_and_reset
 from smc_agents.geometry.responses import FEWEST_SENSELS
 
 MOST_SENSELS, MOST_ACTIONS, MOST_COMPONENTS = 1500, 256, 16
+_WALK = 10
+_LANES = 50  # few enough that a change of body is soon noticed
+
+
+def short_walks(
+    world: World, policy: Callable[[Batch], Batch], num_envs: int | None
+) -> Iterator[Transitions]:
+    """As `world.stream`, but resets every few steps: the more scenes, the less any one misleads."""
+    lanes = num_envs or min(world.lanes_for(2 * _WALK), _LANES)
+    while width := min(lanes, world.steps_left):
+        with closing(world.make_vec(width, AutoresetMode.DISABLED)) as envs:
+            for number in range(world.steps_left // width):
+                if number % _WALK == 0:
+                    seen, starts = envs.reset()[0], np.ones(width, bool)
+                step, seen = step_and_reset(envs, seen, policy(seen), np.arange(width), starts)
+                starts = step.terminated | step.truncated
+                yield step
 
 
 class Interface(Sensor):

@@ -2,10 +2,12 @@
 
 import copy
 import shutil
+from itertools import product
 
 import gymnasium as gym
 import numpy as np
 import pytest
+import torch
 
 import smc_agents as agents
 from smc_agents import Recording, World, load
@@ -15,13 +17,31 @@ from support import ARM, CEILING, ROOT, truth_of
 
 FIXTURES = ROOT / "tests/fixtures"
 FIRST = ["random", "visual-field", "field-map", "permutation", "soft-permutation", "ctrnn", "ppo"]
+SECOND = [*FIRST, "inverse-model", "contact", "torch"]
 
 
-@pytest.mark.parametrize(("version", "name"), [(1, name) for name in FIRST])
+class Regressor(agents.StreamLearner):
+    def setup(self, observation_space, action_space, rng):
+        self.net = torch.nn.Linear(3, 2)
+        self.optimiser = torch.optim.Adam(self.net.parameters())
+
+    def observe(self, transitions):
+        guesses = self.net(torch.tensor(transitions.next_observation))
+        self.optimiser.zero_grad()
+        (guesses - torch.tensor(transitions.action)).square().mean().backward()
+        self.optimiser.step()
+
+    def act(self, observations):
+        return self.net(torch.tensor(observations)).detach().numpy()
+
+
+@pytest.mark.parametrize(("version", "name"), [*product([1], FIRST), *product([2], SECOND)])
 def test_saved_learners_still_act_as_they_did(version, name):
     folder = FIXTURES / f"format-{version}"
     expected = read_archive(folder / "expected.npz", "test")[name]
-    actions, _ = load(folder / f"{name}.npz").predict(expected["observations"])
+    learner = load(folder / f"{name}.npz", Regressor if name == "torch" else None)
+    actions, _ = learner.predict(expected["observations"])
+    assert version == 1 or "scramble" in learner.trained_on
     np.testing.assert_allclose(actions, expected["actions"], atol=1e-5)
     assert len(np.unique(actions)) > 2
 
@@ -78,13 +98,19 @@ def test_an_evolution_resumes_from_a_checkpoint_of_format_1():
     assert len(steps) == 5 and world.steps_used > 150  # one trial identifies the run
 
 
-@pytest.mark.parametrize("version", [1])
+@pytest.mark.parametrize("version", [1, 2])
 def test_saved_recordings_still_teach(version):
     recording = Recording.load(FIXTURES / f"format-{version}/recording.npz")
     learner, log = recording.teach(agents.PermutationLearner()), recording.transitions
     assert np.array_equal(learner.successors, truth_of(CEILING, camera_size=4).successors)
     assert log.lane.tolist() == [lane for size in recording.batch_sizes for lane in range(size)]
     assert log.start[0] and log.start.sum() == len(recording.episodes()) < len(log) / 2
+
+
+def test_a_saved_log_keeps_its_words_and_its_order():
+    log = Recording.load(FIXTURES / "format-2/log.npz")
+    assert list(log.observation_space) == ["z", "a"]
+    assert log.teach(agents.PermutationLearner()).algebra().order("swap") == 2
 
 
 def test_results_of_format_1_still_open():

@@ -17,7 +17,7 @@ from support import ARM, CEILING, ROOT, truth_of
 
 FIXTURES = ROOT / "tests/fixtures"
 FIRST = ["random", "visual-field", "field-map", "permutation", "soft-permutation", "ctrnn", "ppo"]
-SECOND = [*FIRST, "inverse-model", "contact", "torch"]
+SECOND = [*FIRST, "inverse-model", "contact", "geometry", "passive-geometry", "torch"]
 
 
 class Regressor(agents.StreamLearner):

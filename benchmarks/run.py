@@ -9,7 +9,16 @@ import subprocess
 import sys
 from pathlib import Path
 
-GROUPS = ["envs", "interfaces", "learners", "rl", "evolution", "harness", "retina_protocol"]
+GROUPS = [
+    "envs",
+    "interfaces",
+    "learners",
+    "rl",
+    "evolution",
+    "geometry",
+    "harness",
+    "retina_protocol",
+]
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 
 for group in sys.argv[1:] or GROUPS:

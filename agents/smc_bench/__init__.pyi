@@ -4,6 +4,8 @@ from .comparison.training import train as train
 from .comparison.watching import watch as watch
 from .papers.reproduction import reproduce as reproduce
 from .reporting.drawing import draw_learner as draw_learner
+from .reporting.geometry import draw_positions as draw_positions
+from .reporting.geometry import film_positions as film_positions
 from .reporting.report import write_report as write_report
 from .tasks.suite import TASKS as TASKS
 from .tasks.task import Task as Task

@@ -21,7 +21,7 @@ from smc_agents import (
 from smc_agents.core.batches import rows
 from smc_agents.geometry.moves import Motor
 from smc_bench import TASKS, Task
-from tests.support import CEILING, IMPERFECT, same, truth_of, write_image
+from support import CEILING, IMPERFECT, same, truth_of, write_image
 
 MIXING = np.array([[2.0, 1.0, 0.1], [-1.2, 1.8, 0.15], [0.3, -0.4, 0.45]])
 STEPS = np.array([[3, 0, 0], [-3, 0, 0], [0, 3, 0], [0, -3, 0], [0, 0, 0.7], [0, 0, -0.7]])

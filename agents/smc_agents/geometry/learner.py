@@ -130,6 +130,18 @@ class GeometryLearner(StreamLearner):
             places[self.alive] = self._body.layout.places
         return as_pairs(places)
 
+    def light(self, observation: Any) -> np.ndarray:
+        """The reading on one scale for all sensels, from about 0 (darkest seen) to 1 (brightest).
+
+        It is `[sensel]`, or `[row, sensel]` for a batch, and NaN where a sensel is not `alive`.
+        """
+        observations, is_single = self.as_batch(observation)
+        readings = self._interface.read(observations)
+        light = np.full(readings.shape, np.nan)
+        if self._body:
+            light[:, self._body.alive] = self._body.light(readings)
+        return light[0] if is_single else light
+
     def positions_after(self, action: Any) -> np.ndarray:
         """`[sensel, 2]`: where one `action` takes the sensels, in the frame of `positions`.
 

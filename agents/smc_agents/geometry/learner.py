@@ -26,7 +26,8 @@ BLAS = ThreadpoolController().select(user_api="blas")
 
 _BLOCK = 100  # transitions that are watched together
 _GROWTH = 3  # of the experience, from one fit to the next
-_KEPT, _KEPT_GOALS = 4096, 700
+_ENOUGH = 2000  # transitions for a fit that later ones need only refine
+_KEPT, _KEPT_GOALS = 8192, 700
 
 
 class GeometryLearner(StreamLearner):
@@ -102,7 +103,7 @@ class GeometryLearner(StreamLearner):
         self.require_spaces()
         if not self._sample.seen:
             return
-        is_settled, self._fitted = self._fitted >= _KEPT // 2, self._sample.seen
+        is_settled, self._fitted = self._fitted >= _ENOUGH, self._sample.seen
         sample = self._as_sample(self._sample.shuffled(self.rng))
         with BLAS.limit(limits=1):
             alive = living(np.concatenate([sample.before, sample.after]))
@@ -131,7 +132,7 @@ class GeometryLearner(StreamLearner):
         return as_pairs(places)
 
     def light(self, observation: Any) -> np.ndarray:
-        """The reading on one scale for all sensels, from about 0 (darkest seen) to 1 (brightest).
+        """The reading on one scale for all sensels, on which the darkest that it has seen is 0.
 
         It is `[sensel]`, or `[row, sensel]` for a batch, and NaN where a sensel is not `alive`.
         """
@@ -259,7 +260,7 @@ class GeometryLearner(StreamLearner):
         if not self._body or not self._watch or self._fitted >= self._sensed:
             return None
         if (alive & ~self._watch.alive).any():  # sensels that have come back must be placed soon
-            self._sensed = min(self._sensed, _KEPT // 2)
+            self._sensed = min(self._sensed, _ENOUGH)
         kept = self._body.without(~alive)
         is_enough = kept.alive.sum() >= FEWEST_SENSELS
         return kept if is_enough and self._watch.trusts_senses(kept, sample) else None

@@ -16,7 +16,7 @@ from smc_agents.geometry.learner import BLAS
 from smc_agents.geometry.stream import Interface, Reservoir, short_walks
 from smc_agents.geometry.texture import as_pairs
 
-_KEPT = 16_384  # twice the readings that `GeometryLearner` keeps
+_KEPT = 32_768  # twice the readings that `GeometryLearner` keeps
 
 
 class PassiveGeometryLearner(StreamLearner):

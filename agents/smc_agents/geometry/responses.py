@@ -1,6 +1,6 @@
 """Makes sensels comparable: each one's curve from light to reading.
 
-`curves[sensel, knot]` is the reading at evenly spaced light from 0 (the darkest seen) to 1.
+`curves[sensel, knot]` is the reading at evenly spaced light from 0, the darkest seen, to 1.
 """
 
 import numpy as np
@@ -10,6 +10,7 @@ from smc_agents.core.kernels import kernel
 KNOTS = 17
 FEWEST_SENSELS = 9
 _SHARES = np.linspace(0.002, 0.998, 128)
+_BRIGHTEST = 0.8  # the light of the brightest readings so far; curves go on smoothly beyond it
 _LEAST_SLOPE = 0.05  # of the curve's mean slope
 _THIRD_DIFFERENCES = np.diff(np.eye(KNOTS), 3, axis=0)
 _ROUGHNESS = _THIRD_DIFFERENCES.T @ _THIRD_DIFFERENCES  # a parabola costs nothing
@@ -34,7 +35,7 @@ def match_quantiles(readings: np.ndarray) -> np.ndarray:
     quantiles = np.sort(readings, axis=0)[(_SHARES * len(readings)).astype(int)].astype(float)
     low, high = readings.min(axis=0), readings.max(axis=0)
     common = ((quantiles - low) / (high - low)).mean(axis=1)
-    light = (common - common[0]) / max(np.ptp(common), 1e-9)
+    light = _BRIGHTEST * (common - common[0]) / max(np.ptp(common), 1e-9)
     straight = np.linspace(low, high, KNOTS, axis=1, dtype=float)
     shared = np.repeat(light[:, None], readings.shape[1], axis=1)
     errors = quantiles - to_readings(straight, shared)

@@ -7,7 +7,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium import spaces
-from scipy import ndimage
+from scipy import ndimage, stats
 from scipy.spatial import procrustes
 
 from smc_agents import (
@@ -20,6 +20,7 @@ from smc_agents import (
 )
 from smc_agents.core.batches import rows
 from smc_agents.geometry.moves import Motor
+from smc_agents.geometry.stream import Reservoir
 from smc_bench import TASKS, Task
 from support import CEILING, IMPERFECT, same, truth_of, write_image
 
@@ -127,6 +128,33 @@ def test_it_maps_a_plain_box_from_one_long_log():
     assert error(learner, env) < 0.2
     with pytest.raises(ValueError, match="no 'goal'"):
         learner.predict(env.reset()[0])
+
+
+def test_a_goal_that_fits_two_fields_stops_only_its_acting():
+    def halved(observation):
+        eye = observation["eye"]
+        return {"a": eye[..., :35], "b": eye[..., 35:], "goal": observation["goal"][..., :35]}
+
+    half, batch = spaces.Box(-np.inf, np.inf, (35,), np.float64), batch_of(300)
+    learner, space = GeometryLearner(), spaces.Dict(a=half, b=half, goal=half)
+    with pytest.raises(ValueError, match="goal_field"):
+        learner.check_spaces(space, Sunflower().action_space)
+    learner.setup(space, Sunflower().action_space, np.random.default_rng(0))
+    seen, reached = halved(batch.observation), halved(batch.next_observation)
+    learner.observe(
+        Transitions(seen, batch.action, reached, batch.reward, batch.terminated, batch.truncated)
+    )
+    assert error(learner, Sunflower()) < 0.3
+    with pytest.raises(ValueError, match="goal_field"):
+        learner.predict(seen)
+
+
+def test_the_sample_is_bounded_and_fair():
+    sample, rng = Reservoir(500), np.random.default_rng(0)
+    for numbers in np.split(np.arange(20_000), [3, 40, 700, 9000]):
+        sample.add([numbers], rng)
+    [kept] = sample.shuffled(rng)
+    assert len(set(kept)) == 500 and stats.kstest(kept / 20_000, "uniform").pvalue > 0.01
 
 
 def test_with_actions_shuffled_it_is_at_chance():

@@ -53,9 +53,11 @@ class GeometryLearner(StreamLearner):
         self.goal_field = goal_field
 
     def check_spaces(self, observation_space: spaces.Space, action_space: spaces.Space) -> None:
-        Interface(observation_space, action_space)
+        interface = Interface(observation_space, action_space)
         if not isinstance(observation_space, spaces.Dict) or GOAL not in observation_space.spaces:
             raise ValueError("acts only to reach a goal, and the observation has no 'goal'")
+        blank = np.zeros((1, spaces.flatdim(observation_space[GOAL])))
+        interface.read_goal({GOAL: blank}, self.goal_field)
 
     def setup(
         self, observation_space: spaces.Space, action_space: spaces.Space, rng: np.random.Generator
@@ -93,9 +95,8 @@ class GeometryLearner(StreamLearner):
                 self._take(block, self._seen - len(rows[0]))
         self._waiting = [tuple(part.copy() for part in rows)]
         # After a change it fits at once. The very first fit has more to find, and waits for more.
-        if self._sample.seen >= _GROWTH * (
-            self._fitted if self._body else max(self._fitted, _BLOCK)
-        ):
+        last = self._fitted if self._body else max(self._fitted, _BLOCK)
+        if self._sample.seen >= _GROWTH * last:
             self.refit()
 
     def refit(self) -> None:
@@ -178,9 +179,8 @@ class GeometryLearner(StreamLearner):
         return self._interface.actions_of(features), state
 
     def saved_state(self) -> dict[str, Any]:
-        state = {
-            name: value for name, value in super().saved_state().items() if name != "_interface"
-        }
+        state = super().saved_state()
+        del state["_interface"]
         state |= {name: vars(state[name]) for name in ("_sample", "_goals")}
         state["_habits"] = tuple(self._habits)
         if self._body and self._watch:
@@ -195,9 +195,8 @@ class GeometryLearner(StreamLearner):
         self._sample, self._goals = Reservoir(**state["_sample"]), Reservoir(**state["_goals"])
         self._habits = Habits(*state["_habits"])
         if body := state["_body"]:
-            self._body = Body(
-                **body | {"layout": Layout(*body["layout"]), "motor": Motor(*body["motor"])}
-            )
+            parts = {"layout": Layout(*body["layout"]), "motor": Motor(*body["motor"])}
+            self._body = Body(**body | parts)
             self._watch = Watch(*state["_watch"])
 
     def _found_body(self) -> Body:
@@ -217,7 +216,10 @@ class GeometryLearner(StreamLearner):
         pair = transitions.observation, transitions.next_observation
         if not len(before) or not all(isinstance(each, Mapping) and GOAL in each for each in pair):
             return
-        old, new = (self._interface.read_goal(each, self.goal_field)[1] for each in pair)
+        try:
+            old, new = (self._interface.read_goal(each, self.goal_field)[1] for each in pair)
+        except ValueError:  # goals that it cannot use are no reason to stop learning its body
+            return
         is_new, is_first = (old != new).any(axis=1), transitions.start
         self._repeats += int((~is_new).sum())
         self._goals.add([before[is_first], old[is_first]], self.rng)
@@ -228,11 +230,8 @@ class GeometryLearner(StreamLearner):
             self._watch = self._watch.after(self._body, self._as_sample(block))
             if self._watch.is_alarmed:
                 self.changes.append(count)
-                self._sample, self._goals, self._fitted = (
-                    Reservoir(_KEPT),
-                    Reservoir(_KEPT_GOALS),
-                    0,
-                )
+                self._sample, self._goals = Reservoir(_KEPT), Reservoir(_KEPT_GOALS)
+                self._fitted = 0
         self._sample.add(block, self.rng)
 
     def _new_body(self, sample: Sample, alive: np.ndarray, is_settled: bool) -> Body:

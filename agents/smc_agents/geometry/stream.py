@@ -100,9 +100,10 @@ class Reservoir:
         numbers = self.seen + np.arange(len(columns[0]))
         if not len(numbers):
             return
-        self.columns = self.columns or [
-            np.zeros((self.size, *c.shape[1:]), c.dtype) for c in columns
-        ]
+        self.columns = self.columns or [column[:0] for column in columns]
+        if len(self.columns[0]) < (needed := min(numbers[-1] + 1, self.size)):
+            room = min(2 * needed, self.size)
+            self.columns = [np.resize(kept, (room, *kept.shape[1:])) for kept in self.columns]
         slots = np.where(numbers < self.size, numbers, rng.integers(numbers + 1))
         for kept, column in zip(self.columns, columns, strict=True):
             kept[slots[slots < self.size]] = column[slots < self.size]

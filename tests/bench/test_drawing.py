@@ -48,6 +48,13 @@ def test_with_no_task_any_labels_and_sizes_will_do():
     assert len(axes.patches) == 3 and axes.get_legend().texts[0].get_text() == "action $turn_"
 
 
+def test_positions_are_drawn_alone_or_with_a_reading():
+    learner = SimpleNamespace(positions=truth_of(CEILING, scramble=1).sensels["camera"])
+    [axes] = draw_learner(learner)["positions"].axes
+    assert np.array_equal(axes.lines[0].get_xydata(), learner.positions[:, ::-1])
+    assert len(draw_learner(learner, "ceiling-homing", seed=1)["positions"].axes) == 2
+
+
 @pytest.mark.parametrize(
     ("members", "task", "message"),
     [

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from smc_agents.core.arguments import whole_number
 from smc_agents.permutations.graph import UndecidableError
 from smc_bench.reporting import learned
+from smc_bench.reporting.geometry import draw_positions
 from smc_bench.reporting.pages import new_figure
 from smc_bench.tasks.finding import find_task
 from smc_bench.tasks.task import Task
@@ -25,6 +26,7 @@ def draw_learner(
     - `successors`: `[action, sensel]`, with -1 for none.
     - `action_graph(depth)`: a NetworkX `MultiDiGraph` whose keys are actions. There is no figure
       while it raises `UndecidableError`.
+    - `positions`: `[sensel, 2]`.
 
     Args:
         learner: A trained learner, of any class.
@@ -56,6 +58,8 @@ def draw_learner(
         graph = None
     if isinstance(graph, nx.MultiDiGraph) and graph:
         figures["action_graph"] = _graph(graph, truth)
+    if np.shape(positions := shown(learner, "positions"))[1:] == (2,):
+        figures["positions"] = draw_positions(learner, task, seed) if task else _places(positions)
     if not figures:
         raise ValueError(
             f"this {type(learner).__name__} shows nothing to draw: see `help(draw_learner)` for "
@@ -94,6 +98,14 @@ def _graph(graph: Any, truth: Any) -> Figure:
         names = {action: truth.action_names[action] for action in sorted(names)}
         poses = learned.true_poses(edges, truth.moves)
     learned.draw_graph(figure.subplots(), edges, poses, names)
+    return figure
+
+
+def _places(positions: Any) -> Figure:
+    figure = new_figure(4, 4)
+    axes = figure.subplots()
+    axes.plot(*np.transpose(positions)[::-1], ".")
+    axes.set(title="the sensels' learned places", aspect="equal", xticks=[], yticks=[])
     return figure
 
 

@@ -19,6 +19,9 @@ FAIL_WHEN_QUICK = {
     "ceiling: One execution brings the certainty to about 0.7",
     "ceiling: Most matrices take fewer than 4 jumps",
     "arm: Neither the time of first contact nor the pose at blackout tells the surface; both do",
+    "arm: The agent is attuned: its state holds more than its pose tells",
+    "arm: Readings alone cannot determine the behaviour",
+    "arm: The paper's microbial GA reaches the paper's fitness",
 }
 NEAR_ITS_CRITERION = "retina: Similar states encode the same visual feature"  # k-means may tip it
 

@@ -8,7 +8,7 @@ import smc_agents
 from smc_agents.core.learner import Agent
 from smc_agents.storage.archive import blaming_file, holds_unbuilt, read_archive
 
-_PRETRAINED = ["touch-arm"]
+_PRETRAINED = ["touch-arm", "touch-arm-attuned", "touch-arm-three", "touch-arm-ga"]
 
 
 def load(path: str | os.PathLike[str], learner_class: type[Agent] | None = None) -> Any:

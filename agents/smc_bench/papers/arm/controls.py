@@ -7,18 +7,21 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 from scipy.interpolate import make_interp_spline
+from scipy.spatial import KDTree
 from threadpoolctl import threadpool_limits
 from tqdm import trange
 
 from smc_agents.ctrnn.searches import CMAES
 from smc_bench.tasks.oracles import Oracle
 from smc_bench.tasks.suite import ARM, PAPER_SURFACES
+from smc_bench.tasks.task import Task
 from smc_bench.tasks.testbed import stacked
 from smc_envs.arm.body import JOINT_RANGE
 from smc_envs.arm.trial import BLACKOUT_START, FOLLOW_START, TRIAL_STEPS
 from smc_envs.arm.truth import joint_angles
 
-_KNOTS, _HIDDEN, _POPULATION = 16, 8, 48
+_KNOTS, _HIDDEN, _POPULATION, _TRIALS = 16, 8, 48, 16
+_MEMORYLESS_GENES = 4 * _HIDDEN + 2 * (_HIDDEN + 1)
 _REFLEX_STEP = 0.01  # how far from the joints a memoryless network can set its targets
 
 Rule = Callable[[int, np.ndarray], np.ndarray]  # step, observations -> actions
@@ -35,7 +38,7 @@ class Scripted:
 
 
 class FrozenOracle(Oracle):
-    """Perfect until blackout, then still: the most that needs no memory of the surface."""
+    """Perfect until blackout, then still: what following by touch alone earns."""
 
     def actions(self, testbed: Any, observations: Any = None) -> np.ndarray:
         if testbed.envs.simulation.lanes["steps"][0] < BLACKOUT_START:
@@ -62,12 +65,50 @@ def still() -> Scripted:
     return Scripted(lambda step, observations: np.zeros((len(observations), 2)))
 
 
+def copied_table(agent: Any, task: Task, episodes: int, neighbours: int = 1) -> Scripted:
+    """No state: it does what `agent` did at the most similar readings, in training episodes.
+
+    With one neighbour it repeats that action, and with more their mean push from the joints.
+    """
+    envs = gym.make_vec(ARM, episodes, **task.keywords | task.train)
+    with closing(envs):
+        seen, state, rows = envs.reset(seed=0, options=stacked(task.options))[0], None, []
+        for _ in range(TRIAL_STEPS):
+            actions, state = agent.predict(seen, state)
+            rows.append((seen, actions))
+            seen = envs.step(actions)[0]
+    readings, actions = map(np.concatenate, zip(*rows, strict=True))
+    table = KDTree(readings)
+
+    def rule(step: int, seen: np.ndarray) -> np.ndarray:
+        nearest = table.query(seen, range(1, neighbours + 1))[1]
+        shifts = (seen[:, None] - readings[nearest])[..., 1:] * (neighbours > 1)
+        return (actions[nearest] + shifts).mean(axis=1).clip(-1, 1)
+
+    return Scripted(rule)
+
+
 def best_open_loop(generations: int) -> Scripted:
     return _evolved("Open loop", _open_loop, 2 * _KNOTS, generations)
 
 
 def best_memoryless(generations: int) -> Scripted:
-    return _evolved("Memoryless", _memoryless, 4 * _HIDDEN + 2 * (_HIDDEN + 1), generations)
+    return _evolved("Memoryless", _memoryless, _MEMORYLESS_GENES, generations)
+
+
+def best_blind_memoryless(task: Task, generations: int, seed: int = 0) -> Scripted:
+    """Evolved for `task`'s own score, the mean blackout score, which no learner is shown."""
+    rng = np.random.default_rng(seed)
+    search = CMAES(_MEMORYLESS_GENES, _POPULATION, rng)
+    envs: Any = gym.make_vec(ARM, _POPULATION * _TRIALS, **task.keywords | task.train)
+    with closing(envs), threadpool_limits(1):
+        for generation in trange(generations, desc="Memoryless, blind", leave=False):
+            seeds = rng.integers(2**62, size=_TRIALS).repeat(_POPULATION).tolist()
+            rule = _memoryless(search.ask().clip(0, 1))
+            shaped = _returns(envs, rule, seed=seeds, options={"reward": "shaped"})
+            fitness = shaped if generation < generations / 2 else envs.truth.blackout_score
+            search.tell(fitness.reshape(-1, _POPULATION).mean(axis=0))
+    return Scripted(_memoryless(search.best.clip(0, 1)[None]))
 
 
 def _open_loop(genomes: np.ndarray) -> Rule:
@@ -113,16 +154,19 @@ def _evolved(
     with closing(envs), threadpool_limits(1):
         for generation in trange(generations, desc=name, leave=False):
             genomes, is_warm_up = search.ask(), generation < generations / 2
-            rule, returns = decode(genomes.clip(0, 1)), np.zeros(envs.num_envs)
-            seen, _ = envs.reset(
-                options=surfaces | {"reward": "shaped" if is_warm_up else "fitness"}
-            )
-            for step in range(TRIAL_STEPS):
-                seen, rewards, *_ = envs.step(rule(step, seen))
-                returns += rewards
+            options = surfaces | {"reward": "shaped" if is_warm_up else "fitness"}
+            returns = _returns(envs, decode(genomes.clip(0, 1)), options=options)
             by_surface = returns.reshape(-1, _POPULATION)
             worst = by_surface.min(axis=0)
             search.tell((by_surface.mean(axis=0) + worst) / 2)
             if not is_warm_up and worst.max() > record:
                 champion, record = genomes[worst.argmax()], worst.max()
     return Scripted(decode(champion.clip(0, 1)[None]))
+
+
+def _returns(envs: Any, rule: Rule, **reset: Any) -> np.ndarray:
+    seen, returns = envs.reset(**reset)[0], np.zeros(envs.num_envs)
+    for step in range(TRIAL_STEPS):
+        seen, rewards, *_ = envs.step(rule(step, seen))
+        returns += rewards
+    return returns

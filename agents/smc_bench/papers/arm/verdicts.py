@@ -1,5 +1,7 @@
 """The arm paper's claims, held against a record."""
 
+from typing import Any
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.spatial import KDTree
@@ -8,6 +10,8 @@ from smc_bench.papers import Claim, Record
 from smc_envs.arm.trial import BLACKOUT_START
 
 PAPER_FITNESS = 0.82
+FOLLOW_TABLE = "Controls, each by its worst surface"
+ATTUNE_TABLE = "Controls on arm-attune, each by its mean"
 _SAME_READING = 0.25 / 120  # a quarter of a degree
 _LASTING_TOUCH = 5  # steps
 _LOOKAHEAD = 10  # steps over which a movement's direction is taken
@@ -16,7 +20,7 @@ _LOOKAHEAD = 10  # steps over which a movement's direction is taken
 def claims(record: Record) -> list[Claim]:
     paper, grid = record["paper"], record["grid"]
     fitness, blackout = paper["rewards"].sum(axis=0).min(), paper["blackout_score"]
-    returns, swapped = grid["rewards"].sum(axis=0), record["swaps"]["blackout_score"].mean()
+    returns = grid["rewards"].sum(axis=0)
     return [
         Claim(
             "An evolved network follows all ten surfaces",
@@ -43,15 +47,97 @@ def claims(record: Record) -> list[Claim]:
         _equal_readings(grid),
         _no_single_feature(grid),
         _one_attractor(record["long_run"]),
-        Claim(
-            "Ablation: the neural state at blackout is what carries the surface",
-            "argued, not tested",
-            f"with states swapped between surfaces, the mean blackout score is {swapped:.3f}, "
-            f"against {blackout.mean():.3f}",
-            "it falls by half or more",
-            swapped <= blackout.mean() / 2,
+        _attuned(
+            record,
+            "evolved agent",
+            "The agent is attuned: its state holds more than its pose tells",
         ),
+        _beyond_a_table(record),
+        _shipped(
+            record,
+            "touch-arm-ga",
+            "author_fitness",
+            "The paper's microbial GA reaches the paper's fitness",
+            "fitness 0.82",
+            "0.82 or more, trained and scored on the author's reward",
+        ),
+        _shipped(
+            record,
+            "touch-arm-three",
+            "fitness",
+            "Three hidden neurons suffice",
+            "they succeed reliably, though more do better",
+            "0.82 or more, in our one run of CMA-ES",
+        ),
+        _attuned(record, "touch-arm-attuned", "Ours: an agent evolved for arm-attune is attuned"),
+        _needs_memory(record),
     ]
+
+
+def _column(record: Record, table: str, measure: str) -> dict[str, float]:
+    return {row["policy"]: row[measure] for row in record["tables"].get(table, [])}
+
+
+def _claim(
+    claim: str, paper: str, criterion: str, ours: str | None = None, holds: Any = None
+) -> Claim:
+    """Without `ours`, it is a claim that a record of an earlier release cannot decide."""
+    return Claim(claim, paper, ours or "not in this record", criterion, holds)
+
+
+def _attuned(record: Record, agent: str, claim: str) -> Claim:
+    paper = "Section 2 defines it, and Section 3 argues it"
+    criterion = (
+        "a blackout score above 0.5 loses a third or more with a state rebuilt from the pose, "
+        "and less than that with one rebuilt from the pose and the true surface"
+    )
+    if "rebuilt" not in record:
+        return _claim(claim, paper, criterion)
+    own, pose, both = (record["rebuilt"][agent][key] for key in ("own", "pose", "pose_and_surface"))
+    ours = (
+        f"mean blackout score {own:.3f} with its own state; {pose:.3f} with one rebuilt from the "
+        f"pose at blackout, and {both:.3f} from the pose and the surface"
+    )
+    return _claim(claim, paper, criterion, ours, own > 0.5 and pose <= 2 / 3 * own < both)
+
+
+def _beyond_a_table(record: Record) -> Claim:
+    claim = "Readings alone cannot determine the behaviour"
+    words = claim, "Section 3.1", "a copied table with no state earns under half the blackout score"
+    fitness, blind = (_column(record, FOLLOW_TABLE, name) for name in ("fitness", "blackout_score"))
+    if (table := "table copied from the evolved agent") not in blind:
+        return _claim(*words)
+    ours = (
+        f"a table from readings to the agent's actions has fitness {fitness[table]:.3f} and a "
+        f"worst blackout score of {blind[table]:.3f}, against {blind['evolved agent']:.3f}"
+    )
+    return _claim(*words, ours, blind[table] < blind["evolved agent"] / 2)
+
+
+def _shipped(record: Record, name: str, measure: str, *words: str) -> Claim:
+    claim, paper, criterion = words
+    fitness, blind = (_column(record, FOLLOW_TABLE, each) for each in (measure, "blackout_score"))
+    if name not in fitness:
+        return _claim(claim, paper, criterion)
+    ours = f"fitness {fitness[name]:.3f}, and a worst blackout score of {blind[name]:.3f} ({name})"
+    return _claim(claim, paper, criterion, ours, fitness[name] >= PAPER_FITNESS)
+
+
+def _needs_memory(record: Record) -> Claim:
+    claim = "Control: arm-attune needs memory"
+    words = (
+        claim,
+        "not tested",
+        "each policy with no state earns under half the attuned agent's score",
+    )
+    if not (scores := _column(record, ATTUNE_TABLE, "blackout_score")):
+        return _claim(*words)
+    stateless = {
+        name: score for name, score in scores.items() if name.startswith(("table", "memoryless"))
+    }
+    best, attuned = max(stateless, key=stateless.__getitem__), scores["touch-arm-attuned"]
+    ours = f"{stateless[best]:.3f} at best ({best}), against {attuned:.3f}"
+    return _claim(*words, ours, stateless[best] < attuned / 2)
 
 
 def contact_steps(trace: Record) -> np.ndarray:
@@ -126,4 +212,8 @@ def deviations(record: Record) -> list[str]:
         "Following pays only for new ground, so our fitness is never above the author's variant, "
         "which the table of controls also gives.",
         "Time constants start at 0.05, not 0.01, which is unstable at the paper's own step.",
+        *(
+            f"{name} ships with the package, and is scored afresh here. It comes from: {command}"
+            for name, command in record.get("commands", {}).items()
+        ),
     ]

@@ -16,6 +16,7 @@ GROUPS = [
     "rl",
     "evolution",
     "geometry",
+    "contact",
     "harness",
     "retina_protocol",
 ]

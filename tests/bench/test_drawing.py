@@ -55,6 +55,11 @@ def test_positions_are_drawn_alone_or_with_a_reading():
     assert len(draw_learner(learner, "ceiling-homing", seed=1)["positions"].axes) == 2
 
 
+def test_any_policy_of_the_arm_gets_its_paths():
+    still = SimpleNamespace(predict=lambda seen, *_, **__: (np.zeros((len(seen), 2)), None))
+    assert [*draw_learner(still, "arm-follow")] == ["paths"]
+
+
 @pytest.mark.parametrize(
     ("members", "task", "message"),
     [

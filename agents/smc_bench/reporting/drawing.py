@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from smc_agents.core.arguments import whole_number
 from smc_agents.permutations.graph import UndecidableError
 from smc_bench.reporting import learned
+from smc_bench.reporting.arm import path_figure
 from smc_bench.reporting.geometry import draw_positions
 from smc_bench.reporting.pages import new_figure
 from smc_bench.tasks.finding import find_task
@@ -27,6 +28,7 @@ def draw_learner(
     - `action_graph(depth)`: a NetworkX `MultiDiGraph` whose keys are actions. There is no figure
       while it raises `UndecidableError`.
     - `positions`: `[sensel, 2]`.
+    - `predict`, with a task of the arm. That figure is called `paths`.
 
     Args:
         learner: A trained learner, of any class.
@@ -60,6 +62,8 @@ def draw_learner(
         figures["action_graph"] = _graph(graph, truth)
     if np.shape(positions := shown(learner, "positions"))[1:] == (2,):
         figures["positions"] = draw_positions(learner, task, seed) if task else _places(positions)
+    if task and task.traits.family == "arm" and hasattr(learner, "predict"):
+        figures["paths"] = path_figure(learner, task, seed)
     if not figures:
         raise ValueError(
             f"this {type(learner).__name__} shows nothing to draw: see `help(draw_learner)` for "

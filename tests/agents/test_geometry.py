@@ -22,7 +22,7 @@ from smc_agents.core.batches import rows
 from smc_agents.geometry.moves import Motor
 from smc_agents.geometry.stream import Reservoir
 from smc_bench import TASKS, Task
-from support import CEILING, IMPERFECT, same, truth_of, write_image
+from support import CEILING, IMPERFECT, RETINA, same, truth_of, write_image
 
 MIXING = np.array([[2.0, 1.0, 0.1], [-1.2, 1.8, 0.15], [0.3, -0.4, 0.45]])
 STEPS = np.array([[3, 0, 0], [-3, 0, 0], [0, 3, 0], [0, -3, 0], [0, 0, 0.7], [0, 0, -0.7]])
@@ -243,6 +243,17 @@ def test_looks_are_pooled_across_steps():
             return learner.predict(observation)[0], None
 
     assert task.score(learner)["score"] > task.score(Forgetful(), 0)["score"] + 0.05
+
+
+def test_roaming_leaves_blank_patches_sooner():
+    scene = np.full((256, 256), 120, np.uint8)
+    scene[:100] = 255 * clouds()[:100]
+    keywords = IMPERFECT | {"scenes": write_image("half.png", scene), "episode_steps": 100}
+    task = Task("half", RETINA, keywords, episodes=12)
+    learner = GeometryLearner().learn(task.world(300, 0))
+    roaming = task.score(learner)["score"]
+    learner.roams = False
+    assert roaming > task.score(learner)["score"] + 0.1
 
 
 def test_a_jump_is_found_to_have_no_move():

@@ -41,6 +41,9 @@ class GeometryLearner(StreamLearner):
     key `goal`: one field's reading at the pose to go to. `goal_field` names that field, where
     several have the goal's size. Until it has found its body, it acts at random.
 
+    Where goals last a single step and it cannot place one, it gives that one up and moves towards
+    more detail, for the sake of the next. With `roams=False` it always takes its best guess.
+
     `changes` lists the counts of transitions at which it noticed that its body had changed.
     """
 
@@ -49,8 +52,10 @@ class GeometryLearner(StreamLearner):
         "are alike in all directions, and that a goal is one field's reading at another pose."
     )
 
-    def __init__(self, goal_field: str | None = None) -> None:
-        self.goal_field = goal_field
+    roams = True
+
+    def __init__(self, goal_field: str | None = None, roams: bool = True) -> None:
+        self.goal_field, self.roams = goal_field, roams
 
     def check_spaces(self, observation_space: spaces.Space, action_space: spaces.Space) -> None:
         interface = Interface(observation_space, action_space)
@@ -175,7 +180,9 @@ class GeometryLearner(StreamLearner):
         field, goals = self._interface.read_goal(observations, self.goal_field)
         if not (search := self._search_in(field)):
             return self.explore(observations), None
-        features, state = search.step(self._interface.read(observations), goals, state, starts)
+        features, state = search.step(
+            self._interface.read(observations), goals, state, starts, self.roams
+        )
         return self._interface.actions_of(features), state
 
     def saved_state(self) -> dict[str, Any]:

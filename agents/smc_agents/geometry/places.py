@@ -12,8 +12,8 @@ from smc_agents.geometry.texture import WIDTHS, as_pairs, bells, nearest, spacin
 
 CONTRASTS = 2.5 ** np.arange(-4.0, 12.0)  # in units of the noise's variance
 _NOISES = 1e-7 * 1.5 ** np.arange(32)  # variances of light that are tried
-_HAZE = 7.0  # in halves of the variance of neighbours' differences
-_STRIPES = 0.19  # a reading whose gradients line up this well counts a quarter
+_HAZE = 3.5  # in halves of the variance of neighbours' differences
+_STRIPES = 0.27  # a reading whose gradients line up this well counts a quarter
 
 
 class Layout(NamedTuple):

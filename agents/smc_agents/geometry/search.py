@@ -4,16 +4,18 @@ import zlib
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from smc_agents.geometry import maps, plans
 from smc_agents.geometry.body import Body
-from smc_agents.geometry.places import unit_spectrum
+from smc_agents.geometry.places import CONTRASTS, unit_spectrum
 from smc_agents.geometry.texture import grid_around
 
 _DIRECTIONS = np.exp(2j * np.pi * np.arange(24) / 24)
 _LEAST_OVERLAP = 0.2  # the share of a goal that must be in sight for it to be looked for
 _PATIENCE = 0.6  # what a goal that stays put is worth for each further step to it
 _FEWEST_GOALS = 60  # that must be placed to say how far goals lie
+_HOPELESS = 0.25  # the chance of the best guess below which it roams
 
 
 class Habits(NamedTuple):
@@ -64,17 +66,21 @@ class Search:
         is_usual &= self._overlaps >= _LEAST_OVERLAP
         self.nodes = np.flatnonzero(is_usual | (offsets == 0)).astype(np.int32)
         self.shifts, self.turns = self.plan.shifts[self.nodes], self.plan.turns[self.nodes]
+        self.offsets = offsets[self.nodes]  # of the field's centre
         self.points = self.poses.points(self.shifts, self.turns)
         self.patience = max(_PATIENCE * habits.persistence, 0.01)
+        self.is_fleeting = habits.persistence < 0.5
         self.stamp = zlib.crc32(self.points.tobytes())
 
     def reach_of(self, readings: np.ndarray, goals: np.ndarray) -> np.ndarray | None:
         """`Habits.reach`, from those fresh goals that it can place; None if they are too few."""
         self.expect(Habits())
-        offsets, found = self.points[:, :2] @ [1, 1j] - self.poses.centre, []
+        offsets, found = self.offsets, []
         for start in range(0, len(goals), 100):  # to keep the maps' memory small
             part = slice(start, start + 100)
-            memory = self._believe(readings[part], goals[part], None, np.ones(1, bool))[0]
+            memory = self._believe(
+                self.body.look(readings[part]), goals[part], None, np.ones(1, bool)
+            )[0]
             chances = _chances(memory.beliefs)
             means = chances @ offsets
             found.extend(means[chances @ abs(offsets) ** 2 - abs(means) ** 2 < 1])
@@ -84,19 +90,44 @@ class Search:
         return np.maximum(extents, 0) * 1.03 + 0.5
 
     def step(
-        self, readings: np.ndarray, goals: np.ndarray, memory: Memory | None, starts: np.ndarray
+        self,
+        readings: np.ndarray,
+        goals: np.ndarray,
+        memory: Memory | None,
+        starts: np.ndarray,
+        roams: bool,
     ) -> tuple[np.ndarray, Memory]:
         """The features of each lane's next command, and the memory after it."""
-        memory, goal, here = self._believe(readings, goals, memory, starts)
+        view = self.body.look(readings)
+        memory, goal, here = self._believe(view, goals, memory, starts)
+        beliefs = (
+            self._lured(memory.beliefs, view) if roams and self.is_fleeting else memory.beliefs
+        )
         if isinstance(self.plan, plans.Paths):
-            choices = self.plan.choose(memory.nodes, _chances(memory.beliefs), self.patience)
+            choices = self.plan.choose(memory.nodes, _chances(beliefs), self.patience)
             memory = memory._replace(nodes=self.plan.after[memory.nodes, choices[:, None]])
             features = np.eye(len(self.body.is_rigid))[self.plan.actions[choices]]
         else:
-            features = self.plan.towards(*self._target(self.plan, memory, goal, here))
+            features = self.plan.towards(
+                *self._target(self.plan, memory._replace(beliefs=beliefs), goal, here)
+            )
         shifts, turns = self.body.motor.moves(features)
         shifts, turns = memory.shifts + memory.turns * shifts, memory.turns * turns
         return features, memory._replace(shifts=shifts, turns=turns)
+
+    def _lured(self, beliefs: np.ndarray, view: maps.Look) -> np.ndarray:
+        """The beliefs, but where a guess is hopeless, faith in the pose farthest towards detail.
+
+        The next goal may then be easier. With no detail in sight, it keeps to one direction.
+        """
+        places = self.body.chain.places - self.poses.centre
+        headings = ((CONTRASTS[view.level] >= 1) * places).sum(axis=1) + places.std() * (2 + 1j)
+        best = self.points[beliefs.argmax(axis=1)]
+        is_near = cdist(best, self.points, "sqeuclidean") < 2
+        lanes = np.flatnonzero((_chances(beliefs) * is_near).sum(axis=1) < _HOPELESS)
+        beliefs = beliefs.copy()
+        beliefs[lanes, (self.offsets * headings[lanes, None].conj()).real.argmax(axis=1)] += 1000
+        return beliefs
 
     def _blank(self, goals: np.ndarray) -> Memory:
         lanes, poses = len(goals), len(self.nodes)
@@ -107,7 +138,7 @@ class Search:
         return Memory(blank, *origin, *origin, goals, odds, odds, nodes, self.stamp)
 
     def _believe(
-        self, readings: np.ndarray, goals: np.ndarray, old: Memory | None, starts: np.ndarray
+        self, view: maps.Look, goals: np.ndarray, old: Memory | None, starts: np.ndarray
     ) -> tuple[Memory, maps.Look, np.ndarray]:
         """The memory with this look in it; the goal; and the body's pose from the anchor."""
         if old is None or old.stamp != self.stamp or len(old.goals) != len(goals):
@@ -115,7 +146,7 @@ class Search:
         body, goal = self.body, self.goal_body.look(goals)
         shifts, turns = np.where(starts, 0, old.shifts), np.where(starts, 1, old.turns)
         painted, scrolls, is_new = maps.paint(
-            old.maps, starts, shifts, turns, body.look(readings), body.chain, self.brush
+            old.maps, starts, shifts, turns, view, body.chain, self.brush
         )
         shifts = shifts - scrolls
         is_new |= (goals != old.goals).any(axis=1)

@@ -135,8 +135,8 @@ def test_a_goal_that_fits_two_fields_stops_only_its_acting():
         eye = observation["eye"]
         return {"a": eye[..., :35], "b": eye[..., 35:], "goal": observation["goal"][..., :35]}
 
-    half, batch = spaces.Box(-np.inf, np.inf, (35,), np.float64), batch_of(300)
-    learner, space = GeometryLearner(), spaces.Dict(a=half, b=half, goal=half)
+    patch, batch = spaces.Box(-np.inf, np.inf, (35,), np.float64), batch_of(300)
+    learner, space = GeometryLearner(), spaces.Dict(a=patch, b=patch, goal=patch)
     with pytest.raises(ValueError, match="goal_field"):
         learner.check_spaces(space, Sunflower().action_space)
     learner.setup(space, Sunflower().action_space, np.random.default_rng(0))
@@ -246,11 +246,15 @@ def test_looks_are_pooled_across_steps():
 
 
 def test_roaming_leaves_blank_patches_sooner():
-    scene = np.full((256, 256), 120, np.uint8)
-    scene[:100] = 255 * clouds()[:100]
-    keywords = IMPERFECT | {"scenes": write_image("half.png", scene), "episode_steps": 100}
-    task = Task("half", RETINA, keywords, episodes=12)
-    learner = GeometryLearner().learn(task.world(300, 0))
+    scene = np.full((140, 140), 120, np.uint8)
+    scene[:70, :70] = 255 * clouds()[:70, :70]
+    keywords = IMPERFECT | {
+        "scenes": write_image("patch.png", scene),
+        "episode_steps": 60,
+        "motor": "continuous",
+    }
+    task = Task("patch", RETINA, keywords, episodes=24)
+    learner = GeometryLearner().learn(task.world(900, 0))
     roaming = task.score(learner)["score"]
     learner.roams = False
     assert roaming > task.score(learner)["score"] + 0.1

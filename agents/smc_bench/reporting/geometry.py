@@ -110,7 +110,7 @@ def film_positions(
         states.append((at, places / abs(places).max(), _shades(values)))
     figure = new_figure(2.8, 3)
     canvas, axes, frames = FigureCanvasAgg(figure), figure.subplots(), []
-    dots = axes.scatter(*states[0][1].T, s=19_000 / len(reading), edgecolors="0.5", linewidths=0.3)
+    dots = axes.scatter([], [], s=19_000 / len(reading), edgecolors="0.5", linewidths=0.3)
     axes.set(xlim=(-1.12, 1.12), ylim=(1.12, -1.12), aspect="equal", xticks=[], yticks=[])
     for (_, start, old), (at, end, new) in pairwise([states[0], *states, states[-1], states[-1]]):
         axes.set_title(f"after {at:,} steps", fontsize=10)

@@ -22,7 +22,8 @@ from smc_envs.arm.truth import joint_angles
 
 _KNOTS, _HIDDEN, _POPULATION, _TRIALS = 16, 8, 48, 16
 _MEMORYLESS_GENES = 4 * _HIDDEN + 2 * (_HIDDEN + 1)
-_REFLEX_STEP = 0.01  # how far from the joints a memoryless network can set its targets
+# How far from the joints a memoryless network can set its targets; blind, the best that we found.
+_REFLEX_STEP, _BLIND_REFLEX_STEP = 0.01, 0.02
 
 Rule = Callable[[int, np.ndarray], np.ndarray]  # step, observations -> actions
 
@@ -96,19 +97,19 @@ def best_memoryless(generations: int) -> Scripted:
     return _evolved("Memoryless", _memoryless, _MEMORYLESS_GENES, generations)
 
 
-def best_blind_memoryless(task: Task, generations: int, seed: int = 0) -> Scripted:
+def best_blind_memoryless(task: Task, generations: int) -> Scripted:
     """Evolved for `task`'s own score, the mean blackout score, which no learner is shown."""
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(0)
     search = CMAES(_MEMORYLESS_GENES, _POPULATION, rng)
     envs: Any = gym.make_vec(ARM, _POPULATION * _TRIALS, **task.keywords | task.train)
     with closing(envs), threadpool_limits(1):
         for generation in trange(generations, desc="Memoryless, blind", leave=False):
             seeds = rng.integers(2**62, size=_TRIALS).repeat(_POPULATION).tolist()
-            rule = _memoryless(search.ask().clip(0, 1))
+            rule = _memoryless(search.ask().clip(0, 1), _BLIND_REFLEX_STEP)
             shaped = _returns(envs, rule, seed=seeds, options={"reward": "shaped"})
             fitness = shaped if generation < generations / 2 else envs.truth.blackout_score
             search.tell(fitness.reshape(-1, _POPULATION).mean(axis=0))
-    return Scripted(_memoryless(search.best.clip(0, 1)[None]))
+    return Scripted(_memoryless(search.best.clip(0, 1)[None], _BLIND_REFLEX_STEP))
 
 
 def _open_loop(genomes: np.ndarray) -> Rule:
@@ -128,7 +129,7 @@ def _open_loop(genomes: np.ndarray) -> Rule:
     return lambda step, seen: np.tile(targets[step], (len(seen) // len(genomes), 1))
 
 
-def _memoryless(genomes: np.ndarray) -> Rule:
+def _memoryless(genomes: np.ndarray, reach: float = _REFLEX_STEP) -> Rule:
     """A feed-forward network, with as many hidden neurons as the paper's recurrent one."""
     weights = 10 * (2 * genomes - 1)
     first = weights[:, : 4 * _HIDDEN].reshape(-1, 4, _HIDDEN)
@@ -137,7 +138,7 @@ def _memoryless(genomes: np.ndarray) -> Rule:
     def rule(step: int, observations: np.ndarray) -> np.ndarray:
         seen = observations.reshape(-1, len(genomes), 3).swapaxes(0, 1)
         hidden = np.tanh(seen @ first[:, :-1] + first[:, -1:])
-        push = _REFLEX_STEP * np.tanh(hidden @ second[:, :-1] + second[:, -1:])
+        push = reach * np.tanh(hidden @ second[:, :-1] + second[:, -1:])
         return (seen[:, :, 1:] + push).swapaxes(0, 1).reshape(-1, 2)
 
     return rule

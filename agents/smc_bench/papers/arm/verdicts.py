@@ -124,7 +124,7 @@ def _shipped(record: Record, name: str, measure: str, *words: str) -> Claim:
 
 
 def _needs_memory(record: Record) -> Claim:
-    claim = "Control: arm-attune needs memory"
+    claim = "Control: on arm-attune, more than half of the score needs memory"
     words = (
         claim,
         "not tested",

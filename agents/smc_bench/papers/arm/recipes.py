@@ -36,6 +36,11 @@ RECIPES = {
     "touch-arm-attuned": Recipe("arm-attune", "ctrnn-cma", 6e9, 0, {"scramble": None}, {}),
     "touch-arm-three": Recipe("arm-follow", "ctrnn-cma", 1.7e9, 1, {}, {"hidden": 3}),
     "touch-arm-ga": Recipe(
-        "arm-follow", "ctrnn-ga", 1e9, 101, {"reward": "author"}, {"recombination": 1}
+        "arm-follow",
+        "ctrnn-ga",
+        3e9,
+        100,
+        {"reward": "author"},
+        {"recombination": 0.9, "mutation": 0.01},
     ),
 }

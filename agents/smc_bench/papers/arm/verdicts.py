@@ -212,6 +212,8 @@ def deviations(record: Record) -> list[str]:
         "Following pays only for new ground, so our fitness is never above the author's variant, "
         "which the table of controls also gives.",
         "Time constants start at 0.05, not 0.01, which is unstable at the paper's own step.",
+        "The paper does not state its GA's settings. Our search over them was small, with one run "
+        "each (see the manual's page on the arm's agents), so a failure does not refute the paper.",
         *(
             f"{name} ships with the package, and is scored afresh here. It comes from: {command}"
             for name, command in record.get("commands", {}).items()

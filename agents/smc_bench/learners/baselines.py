@@ -29,14 +29,14 @@ _FAMILIES: dict[str, Settings] = {
         "trends": [1, 0.3, 0.1, 0.03],
         "cue": (0, 0.01),  # touch, above its noise
         "cued_trends": [1, 0.1, 0.02],
-        "clock": range(0, 241, 30),
+        "clock": range(0, 241, 10),
         "normalise": True,
         "action_rate": 0.02,
         "action_smoothing": 0.7,
         **_SHAPED,
         "bonus": [0.3 / 296, 0, 0],  # full touch is worth 0.3 of a step of perfect following
         "reward_scale": 10.0,
-        "gamma": 0.99,  # where the stroke starts pays off 150 steps later
+        "gamma": 0.995,  # where the stroke starts pays off 150 steps later
     },
 }
 
@@ -56,11 +56,11 @@ _PRESETS: dict[str, tuple[Any, dict[str, Settings]]] = {
             "retina": _PPO,
             "ceiling": _PPO,
             "arm": {
-                "num_envs": 256,
+                "num_envs": 128,
                 "n_steps": 240,
                 "batch_size": 1024,
                 "n_epochs": 2,
-                "ent_coef": -0.005,  # with noisy actions it pays to rush, and run out of reach
+                "gae_lambda": 0.98,
                 "learning_rate": LinearSchedule(1e-3, 1e-4, 1),
                 "policy_kwargs": _NARROW | {"log_std_init": -1},
             },
@@ -103,6 +103,7 @@ _PRESETS: dict[str, tuple[Any, dict[str, Settings]]] = {
                 "n_steps": 240,
                 "batch_size": 960,
                 "n_epochs": 3,
+                "gae_lambda": 0.98,
                 "policy_kwargs": _NARROW
                 | _LSTM
                 | {"lstm_hidden_size": 64, "net_arch": [64], "log_std_init": -1},

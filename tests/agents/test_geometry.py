@@ -245,6 +245,13 @@ def test_looks_are_pooled_across_steps():
     assert task.score(learner)["score"] > task.score(Forgetful(), 0)["score"] + 0.05
 
 
+def test_it_looks_for_goals_as_far_off_as_they_come():
+    task = TASKS["ceiling-homing-continuous"]
+    learner = GeometryLearner().learn(task.world(2700, 0))
+    pixel = np.linalg.norm(learner._body.motor.gains[:3, :2]) / 2**0.5  # two slides of one pixel
+    assert 3.8 < learner._habits.reach.min() / pixel < 5  # goals lie within 4 pixels on each axis
+
+
 def test_roaming_leaves_blank_patches_sooner():
     scene = np.full((140, 140), 120, np.uint8)
     scene[:70, :70] = 255 * clouds()[:70, :70]

@@ -308,6 +308,7 @@ def weigh(
                 cosines[size], sines[size], live[size] = turn.real, turn.imag, pose
                 scores[size], gains[size], gain_doubts[size] = priors[lane, pose], 1, flicker
                 size += 1
+        least_lag = f32(0)
         for sensel, place in enumerate(chain.places):
             if sensel in (16, 32, 64):
                 best = scores[:size].max()
@@ -320,7 +321,7 @@ def weigh(
                         kept += 1
                     else:
                         lags[live[index]] = best - scores[index]
-                size = kept
+                size, least_lag = kept, max(least_lag, best - cut)
             x, y = f32(place.real), f32(place.imag)
             contrast = chain.contrasts[goal.level[lane, sensel]]
             for index in range(size):
@@ -340,9 +341,11 @@ def weigh(
                 goal.spread[lane, sensel] * _CAUTION,
             )
         best = scores[:size].max()
+        # A pose that was dropped early, however narrowly, is no likelier than those that went on.
+        least_lag = min(max(least_lag, best - scores[:size].min()), _MARGIN)
         for pose in range(count):
             if lags[pose] < np.inf:
-                belief[pose] = best - lags[pose]
+                belief[pose] = best - max(lags[pose], least_lag)
         for index in range(size):
             belief[live[index]] = scores[index]
 

@@ -15,6 +15,7 @@ _DIRECTIONS = np.exp(2j * np.pi * np.arange(24) / 24)
 _LEAST_OVERLAP = 0.2  # the share of a goal that must be in sight for it to be looked for
 _PATIENCE = 0.6  # what a goal that stays put is worth for each further step to it
 _FEWEST_GOALS = 60  # that must be placed to say how far goals lie
+_PLACED = 0.7  # the chance of the best guess above which a goal counts as placed
 _HOPELESS = 0.25  # the chance of the best guess below which it roams
 
 
@@ -75,15 +76,14 @@ class Search:
     def reach_of(self, readings: np.ndarray, goals: np.ndarray) -> np.ndarray | None:
         """`Habits.reach`, from those fresh goals that it can place; None if they are too few."""
         self.expect(Habits())
-        offsets, found = self.offsets, []
+        found: list[complex] = []
         for start in range(0, len(goals), 100):  # to keep the maps' memory small
             part = slice(start, start + 100)
             memory = self._believe(
                 self.body.look(readings[part]), goals[part], None, np.ones(1, bool)
             )[0]
-            chances = _chances(memory.beliefs)
-            means = chances @ offsets
-            found.extend(means[chances @ abs(offsets) ** 2 - abs(means) ** 2 < 1])
+            is_placed = self._confidence(memory.beliefs) > _PLACED
+            found.extend(self.offsets[memory.beliefs[is_placed].argmax(axis=1)])
         if len(found) < _FEWEST_GOALS:
             return None
         extents = np.quantile((np.array(found)[:, None] / _DIRECTIONS).real, 0.99, axis=0)
@@ -115,6 +115,11 @@ class Search:
         shifts, turns = memory.shifts + memory.turns * shifts, memory.turns * turns
         return features, memory._replace(shifts=shifts, turns=turns)
 
+    def _confidence(self, beliefs: np.ndarray) -> np.ndarray:
+        """`[lane]`: the chance that the goal is at, or next to, its likeliest pose."""
+        is_near = cdist(self.points[beliefs.argmax(axis=1)], self.points, "sqeuclidean") < 2
+        return (_chances(beliefs) * is_near).sum(axis=1)
+
     def _lured(self, beliefs: np.ndarray, view: maps.Look) -> np.ndarray:
         """The beliefs, but where a guess is hopeless, faith in the pose farthest towards detail.
 
@@ -122,9 +127,7 @@ class Search:
         """
         places = self.body.chain.places - self.poses.centre
         headings = ((CONTRASTS[view.level] >= 1) * places).sum(axis=1) + places.std() * (2 + 1j)
-        best = self.points[beliefs.argmax(axis=1)]
-        is_near = cdist(best, self.points, "sqeuclidean") < 2
-        lanes = np.flatnonzero((_chances(beliefs) * is_near).sum(axis=1) < _HOPELESS)
+        lanes = np.flatnonzero(self._confidence(beliefs) < _HOPELESS)
         beliefs = beliefs.copy()
         beliefs[lanes, (self.offsets * headings[lanes, None].conj()).real.argmax(axis=1)] += 1000
         return beliefs

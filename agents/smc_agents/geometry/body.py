@@ -178,7 +178,18 @@ def refine_body(body: Body, sample: Sample) -> Body:
         body = _refine_all(replace(body, layout=last), sample, scatter)
         if number and (body.layout.places - last.places).std() < _SETTLED:
             break
+    for _ in range(8):  # short moves even out the curves slowly, which shows where noise is low
+        curves = _better_curves(body, body.misfit(sample))
+        change = np.median(abs(curves - body.curves) / np.ptp(curves, axis=1, keepdims=True))
+        body = replace(body, curves=curves)
+        if change < body.noise**0.5 / 30:
+            break
     return _with_flicker(_with_noise(body, sample), sample.head(1024))
+
+
+def _better_curves(body: Body, misfit: Misfit) -> np.ndarray:
+    weights = 1 / (misfit.variances + misfit.errors**2 / 4)
+    return responses.refine_curves(body.curves, misfit.forecast.light, misfit.errors, weights)
 
 
 def fit_motor(body: Body, sample: Sample, is_discrete: bool, rng: np.random.Generator) -> Body:
@@ -218,12 +229,10 @@ def _refine_all(body: Body, sample: Sample, scatter: np.ndarray) -> Body:
     information[:size, :size] += weight * still_information
     slope[:size] += weight * still_slope
     step = _solve(information, slope)
-    weights = 1 / (misfit.variances + misfit.errors**2 / 4)
-    curves = responses.refine_curves(body.curves, misfit.forecast.light, misfit.errors, weights)
     layout, motor = stills.moved(body.layout, step[:size]), body.motor.stepped(step[size:])
     unit = spacing(layout.places)
     layout, motor = layout._replace(places=layout.places / unit), motor.in_units_of(unit)
-    return replace(body, curves=curves, layout=layout, motor=motor)
+    return replace(body, curves=_better_curves(body, misfit), layout=layout, motor=motor)
 
 
 def _solve(information: np.ndarray, slope: np.ndarray) -> np.ndarray:

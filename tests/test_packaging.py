@@ -13,6 +13,7 @@ from hatchling.builders.wheel import WheelBuilder
 from support import IDS, ROOT, python
 
 HOMES = {"smc_envs": ROOT / "smc_envs", "smc_agents": ROOT / "agents/smc_agents"}
+NEED_TORCH = {"SB3Learner", "InverseModelLearner"}
 FAIL_WHEN_QUICK = {
     "retina: The model supports visual search",
     "retina: On photos, passive sensing cannot find which fields are coupled",
@@ -46,7 +47,7 @@ def test_worlds_and_agents_know_nothing_of_each_other(package):
             {"torch", "matplotlib", "sklearn", "skimage", "pygame"},
         ),
         (
-            "import smc_agents as a; [getattr(a, name) for name in dir(a) if name != 'SB3Learner']",
+            f"import smc_agents as a; [getattr(a, name) for name in set(dir(a)) - {NEED_TORCH}]",
             {"torch", "smc_envs"},
         ),
         ("import smc_bench.cli; smc_bench.cli.parser()", {"numpy"}),

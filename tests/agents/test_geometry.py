@@ -158,8 +158,10 @@ def test_the_sample_is_bounded_and_fair():
 
 
 def test_with_actions_shuffled_it_is_at_chance():
-    learner = Shuffled().learn(World(Sunflower, 1000, discrete=True))
-    assert arrivals(learner, discrete=True) < 0.35  # random actions arrive in about a fifth
+    """Each action then gets the move of an arbitrary one, so single lives are lucky or not."""
+    lives = [Shuffled().learn(World(Sunflower, 1000, seed, discrete=True)) for seed in range(6)]
+    scores = [arrivals(learner, discrete=True) for learner in lives]
+    assert np.mean(scores) < 0.35  # random actions arrive in a sixth
 
 
 def test_the_passive_control_places_sensels_too_and_survives_saving():

@@ -20,6 +20,7 @@ _WIDE = {"net_arch": [256, 256], "activation_fn": ReLU}
 _NARROW = {"net_arch": [64, 64], "activation_fn": ReLU, "optimizer_kwargs": {"fused": True}}
 _LSTM = {"shared_lstm": True, "enable_critic_lstm": False, "activation_fn": ReLU}
 _SHAPED: Settings = {"aids": {"reward": "shaped"}}
+_CONTINUOUS_MOTOR: Settings = _SHAPED | {"gamma": 0.0}  # each step is paid for its own progress
 
 _FAMILIES: dict[str, Settings] = {
     "retina": {"standardise": True, "gamma": 0.0},  # a saccade has no bearing on later rewards
@@ -120,6 +121,7 @@ def baseline(
     algorithm, presets = _PRESETS[name]
     preset: Settings = {}
     if family is not None and family in presets:
-        is_continuous = isinstance(action_space, spaces.Box)
-        preset = _BATCHES | _FAMILIES[family] | (_SHAPED if is_continuous else {}) | presets[family]
+        is_continuous = family != "arm" and isinstance(action_space, spaces.Box)
+        motor = _CONTINUOUS_MOTOR if is_continuous else {}
+        preset = _BATCHES | _FAMILIES[family] | motor | presets[family]
     return SB3Learner(algorithm, **preset | arguments)

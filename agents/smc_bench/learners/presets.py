@@ -6,6 +6,8 @@ All settings were chosen on training scenes only. docs/baselines.md says how.
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from gymnasium.spaces import Box
+
 import smc_agents
 from smc_agents.core.extras import require_extra
 from smc_bench.learners.arguments import require_accepted
@@ -51,7 +53,11 @@ def _rl(name: str) -> Callable[..., Any]:
 
 
 def _inverse_model(task: Task, **arguments: Any) -> Any:
-    usual = {"horizon": 1} if task.traits.family == "retina" else {}  # a goal is one saccade away
+    usual = {}
+    if task.traits.family == "retina":
+        usual["horizon"] = 1  # a goal is one saccade away
+    elif task.traits.family == "ceiling" and isinstance(task.traits.action_space, Box):
+        usual["horizon"] = 2
     return _plain("InverseModelLearner")(task, **usual | arguments)
 
 

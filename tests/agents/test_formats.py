@@ -6,6 +6,7 @@ from itertools import product
 
 import gymnasium as gym
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 
@@ -117,3 +118,12 @@ def test_results_of_format_1_still_open():
     results = write_report(shutil.copytree(FIXTURES / "format-1/comparison", "comparison"))
     statuses = results.groupby("learner").status.first().to_dict()
     assert statuses == {"oracle": "unsupported", "random": "ok"}
+
+
+def test_results_of_format_2_open_with_their_sweep_and_curves():
+    folder = FIXTURES / "format-2/comparison"
+    write_report(shutil.copytree(folder, "out", ignore=shutil.ignore_patterns("*.csv")))
+    for name in ("results.csv", "curves.csv"):
+        old = pd.read_csv(folder / name)
+        assert "env.slip" in old
+        pd.testing.assert_frame_equal(pd.read_csv(f"out/{name}")[old.columns], old)

@@ -4,7 +4,7 @@ JOBS ?= 2
 # An index to take torch from, such as PyTorch's own for its small CPU build.
 TORCH_INDEX ?=
 PIP := $(BIN)/pip install --constraint constraints.txt
-COMPARE := $(BIN)/smc-bench compare --jobs $(JOBS)
+DEMO := $(BIN)/smc-bench compare --jobs $(JOBS) --seeds 3 --out runs/demo
 
 .PHONY: install demo test test-outside docs bench reference
 
@@ -22,7 +22,10 @@ endif
 	touch $@
 
 demo: install
-	$(COMPARE) retina-search ceiling-homing arm-follow --out runs/demo --seeds 3 \
+	$(DEMO) ceiling-homing-imperfect examples/variations.py:QUICK_GOGGLES \
+	  --steps 3e3 --learner geometry --learner soft-permutation
+	$(DEMO) arm-attune --learner contact@1e5,3e5,1e6
+	$(DEMO) retina-search ceiling-homing arm-follow \
 	  --steps 1e3 --steps 1e4 --learner visual-field --learner field-map --learner permutation \
 	  --learner ctrnn-ga@1e7 --learner ctrnn-cma@1e8 --learner ppo@1e4,5e4
 
@@ -49,17 +52,5 @@ docs: install
 bench: install
 	$(BIN)/python benchmarks/run.py
 
-VISUAL_RL := --learner ppo@1e3,1e4,1e5,4e5 --learner dqn@1e3,1e4,1e5,4e5 \
-  --learner recurrent-ppo@1e4,1e5
-PERMUTATIONS := --learner permutation --learner soft-permutation \
-  --steps 100 --steps 300 --steps 1e3 --steps 5e3
-
 reference: install
-	$(COMPARE) retina-search retina-search-noisy --out runs/retina $(VISUAL_RL) \
-	  --steps 300 --steps 1e3 --steps 2e3 --steps 1e4 --learner visual-field --learner field-map
-	$(COMPARE) ceiling-homing --out runs/ceiling $(VISUAL_RL) $(PERMUTATIONS)
-	$(COMPARE) ceiling-homing-noisy --out runs/ceiling-noisy $(PERMUTATIONS) \
-	  --learner ppo@1e3,1e4,1e5,4e5 --learner dqn@1e3,1e4,1e5
-	$(COMPARE) arm-follow --out runs/arm --learner ppo@1e3,1e4,1e5,4e5,4e6 --learner sac@1e4,2e5 \
-	  --learner recurrent-ppo@1e4,4e5 --learner ctrnn-ga@4e6,1e8,1e9 --learner ctrnn-cma@4e6,1e8,3e9
-	$(BIN)/python docs/headline.py
+	PATH="$(CURDIR)/$(BIN):$$PATH" JOBS=$(JOBS) sh docs/reference.sh

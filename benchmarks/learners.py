@@ -147,4 +147,12 @@ with tempfile.TemporaryDirectory() as folder:
         predicting(name, learner, env_id)
         saving(name, learner, Path(folder, "agent"))
         scaling(name)
+    for name, kind, env_id, steps in [
+        ("geometry", agents.GeometryLearner, CEILING, 1000),
+        ("inverse-model", agents.InverseModelLearner, CEILING, 1000),
+        ("contact", agents.ContactLearner, ARM, 100_000),
+    ]:
+        learner = kind().learn(World(env_id, steps))
+        predicting(name, learner, env_id)
+        saving(name, learner, Path(folder, "agent"))
 predicting("ctrnn", agents.pretrained("touch-arm"), ARM)

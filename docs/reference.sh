@@ -34,8 +34,9 @@ compare arm arm-attune arm-follow --learner contact@1e5,3e5,1e6 --learner ppo@1e
 compare arm arm-attune --learner ctrnn-cma@2e7,3e8
 compare arm arm-follow --learner ctrnn-ga@4e6,1e8,1e9 --learner ctrnn-cma@4e6,1e8,3e9
 
-compare exact $EXACT $NOISY --steps 1e3,1e4 $PAPERS $MAPS $SHORTCUTS \
-  --learner geometry@2e4 --learner ppo@1e3,1e4,1e5,4e5
+compare exact $EXACT $NOISY --steps 300,1e3,2e3,1e4 --learner visual-field --learner field-map \
+  --learner permutation@100,300,1e3,5e3,1e4 --learner soft-permutation@100,300,1e3,5e3,1e4 \
+  $SHORTCUTS --learner geometry@2e4 --learner ppo@1e3,1e4,1e5,4e5
 compare exact $EXACT --learner inverse-model@1e4,1e5
 compare exact $NOISY --learner inverse-model@1e5
 compare exact $EXACT retina-search-noisy --learner dqn@1e3,1e4,1e5,4e5 --learner recurrent-ppo@1e4,1e5

@@ -71,7 +71,9 @@ def markdown(groups, measure, tasks):
     order.insert(order.index("random"), "Shuffled")
     shown = [group for group in finals(groups) if group.task in tasks and cell(group, measure)]
     shown.sort(key=lambda group: (order.index(group.learner), name(group), group.steps))
-    rows = split(shown, lambda group: (name(group), "" if group.is_reference else f"{group.steps:,}"))
+    rows = split(
+        shown, lambda group: (name(group), "" if group.is_reference else f"{group.steps:,}")
+    )
     lines = [["Learner", "Steps", *(f"`{task}`" for task in tasks)]]
     for names, own in rows.items():
         by_task = {group.task: group for group in own}

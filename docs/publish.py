@@ -12,7 +12,7 @@ from statistics import median
 import pandas as pd
 
 from smc_bench import TASKS
-from smc_bench.learners.presets import LEARNERS
+from smc_bench.learners.presets import LEARNERS, REFERENCES
 from smc_bench.reporting.charts import Series, chart
 from smc_bench.reporting.groups import finals, grouped, runs_in, settings_text, split
 from smc_bench.reporting.pages import png
@@ -67,10 +67,13 @@ def markdown(groups, measure, tasks):
         settings = settings_text(group.env + group.arguments)
         return f"`{group.learner}`" + (f", `{settings}`" if settings else "")
 
-    order = [*LEARNERS]
-    order.insert(order.index("random"), "Shuffled")
+    def rank(group):
+        """As `smc-bench list` has them, with other learners just before the references."""
+        place = [*LEARNERS, group.learner].index(group.learner)
+        return group.learner in REFERENCES, place, name(group), group.steps
+
     shown = [group for group in finals(groups) if group.task in tasks and cell(group, measure)]
-    shown.sort(key=lambda group: (order.index(group.learner), name(group), group.steps))
+    shown.sort(key=rank)
     rows = split(
         shown, lambda group: (name(group), "" if group.is_reference else f"{group.steps:,}")
     )

@@ -1,5 +1,6 @@
 """The geometry learner, mostly on a sensor that shares nothing with the suite's two."""
 
+import runpy
 from dataclasses import replace
 from functools import cache, partial
 
@@ -22,7 +23,9 @@ from smc_agents.core.batches import rows
 from smc_agents.geometry.moves import Motor
 from smc_agents.geometry.stream import Reservoir
 from smc_bench import TASKS, Task
-from support import CEILING, IMPERFECT, RETINA, same, truth_of, write_image
+from support import CEILING, IMPERFECT, RETINA, ROOT, same, truth_of, write_image
+
+Shuffled = runpy.run_path(str(ROOT / "examples/variations.py"))["Shuffled"]
 
 MIXING = np.array([[2.0, 1.0, 0.1], [-1.2, 1.8, 0.15], [0.3, -0.4, 0.45]])
 STEPS = np.array([[3, 0, 0], [-3, 0, 0], [0, 3, 0], [0, -3, 0], [0, 0, 0.7], [0, 0, -0.7]])
@@ -79,11 +82,6 @@ class Sunflower(gym.Env):
         self.steps += 1
         is_home = bool(self.has_goal and abs(self.place - self.home) < 0.7)
         return self.observe(), float(is_home), is_home, self.steps >= 8, {}
-
-
-class Shuffled(GeometryLearner):
-    def observe(self, transitions):
-        super().observe(replace(transitions, action=self.rng.permutation(transitions.action)))
 
 
 def error(learner, env):

@@ -20,7 +20,6 @@ _WIDE = {"net_arch": [256, 256], "activation_fn": ReLU}
 _NARROW = {"net_arch": [64, 64], "activation_fn": ReLU, "optimizer_kwargs": {"fused": True}}
 _LSTM = {"shared_lstm": True, "enable_critic_lstm": False, "activation_fn": ReLU}
 _SHAPED: Settings = {"aids": {"reward": "shaped"}}
-_CONTINUOUS_MOTOR: Settings = _SHAPED | {"gamma": 0.0}  # each step is paid for its own progress
 
 _FAMILIES: dict[str, Settings] = {
     "retina": {"standardise": True, "gamma": 0.0},  # a saccade has no bearing on later rewards
@@ -39,6 +38,11 @@ _FAMILIES: dict[str, Settings] = {
         "reward_scale": 10.0,
         "gamma": 0.995,  # where the stroke starts pays off 150 steps later
     },
+}
+
+_CONTINUOUS_MOTORS: dict[str, Settings] = {
+    "retina": _SHAPED,
+    "ceiling": _SHAPED | {"gamma": 0.0},  # each step is paid for its own progress
 }
 
 _PPO: Settings = {"n_steps": 64, "n_epochs": 4, "policy_kwargs": _WIDE}
@@ -121,7 +125,6 @@ def baseline(
     algorithm, presets = _PRESETS[name]
     preset: Settings = {}
     if family is not None and family in presets:
-        is_continuous = family != "arm" and isinstance(action_space, spaces.Box)
-        motor = _CONTINUOUS_MOTOR if is_continuous else {}
+        motor = _CONTINUOUS_MOTORS.get(family, {}) if isinstance(action_space, spaces.Box) else {}
         preset = _BATCHES | _FAMILIES[family] | motor | presets[family]
     return SB3Learner(algorithm, **preset | arguments)

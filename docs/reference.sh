@@ -1,5 +1,5 @@
 #!/bin/sh
-# Every run behind results.md. `make reference` calls this, and it resumes if it is stopped.
+# Every run in results.csv. `make reference` calls this, and it resumes if it is stopped.
 set -eu
 
 compare() {
